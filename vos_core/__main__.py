@@ -1,0 +1,3 @@
+from vos_core.cli.main import main
+
+main()

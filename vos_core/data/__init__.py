@@ -1,0 +1,1 @@
+"""Layouts, masks, video files and generated videos. Never imports torch."""

@@ -1,0 +1,1 @@
+"""One DeepLabv3+ frame, and the methods built on it."""

@@ -1,0 +1,1 @@
+"""J and F, protocols and submissions. Never imports torch."""

@@ -1,0 +1,1 @@
+"""Settings -> cells -> jobs with content keys. Never imports torch."""
