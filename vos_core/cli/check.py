@@ -1,0 +1,35 @@
+"""`vos check`: what a data set holds, and everything that is wrong with it."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from vos_core.cli.score import Protocol, Threshold
+from vos_core.errors import InputError
+
+
+def check(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A data set's root.")],
+    split: Annotated[list[str] | None, typer.Option(help="Check only this split.", show_default="all")] = None,
+    protocol: Annotated[
+        Protocol | None, typer.Option(help="Whether objects may enter late.", show_default="by layout")
+    ] = None,
+    threshold: Threshold = None,
+) -> None:
+    """Recognise a data set's layout, decode all of it, and list what it holds and every fault."""
+    from vos_core.data.check import check_splits
+    from vos_core.data.source import Source
+    from vos_core.data.trees import available_splits, expected_tree, recognise
+
+    if (layout := recognise(folder)) is None:
+        cause = "not laid out as a data set" if folder.is_dir() else "no such folder"
+        trees = "".join(f"\n  {name}:{expected_tree(name)}" for name in ("davis2017", "folders", "stills"))
+        raise InputError(f"{folder}: {cause}. Expected one of these trees under it:{trees}")
+    settings = {"root": folder, "layout": layout, "protocol": protocol and protocol.value, "threshold": threshold}
+    source = Source.model_validate(settings)
+    report = check_splits(source, list(dict.fromkeys(split or available_splits(source))))
+    print(report.summary(), flush=True)
+    if report.faults:
+        raise InputError(*report.faults)
+    print("No faults.")

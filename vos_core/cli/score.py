@@ -1,0 +1,48 @@
+"""`vos score`: J and F of anyone's masks."""
+
+import json
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+class Protocol(StrEnum):
+    davis = "davis"
+    late = "late"
+
+
+class Void(StrEnum):
+    background = "background"
+    ignore = "ignore"
+
+
+Threshold = Annotated[
+    int | None, typer.Option(min=1, max=255, help="For soft-edged binary masks: the least grey value of the object.")
+]
+
+
+def score(
+    gt: Annotated[Path, typer.Option(help="The truth: a folder of <video>/<frame>.png, or a data set's root.")],
+    pred: Annotated[Path, typer.Option(help="The predictions: a folder of <video>/<frame>.png.")],
+    split: Annotated[str | None, typer.Option(help="The split of a data set's root.", show_default="val")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print every score, unrounded, as JSON.")] = False,
+    csv: Annotated[Path | None, typer.Option(help="Write the official evaluator's two CSV files here.")] = None,
+    protocol: Annotated[
+        Protocol, typer.Option(help="An object that enters late is scored from after its first mask, or refused.")
+    ] = Protocol.late,
+    void: Annotated[Void, typer.Option(help="How to treat pixels labelled 255.")] = Void.background,
+    threshold: Threshold = None,
+    workers: Annotated[int | None, typer.Option(min=1, help="Processes.", show_default="one a core")] = None,
+) -> None:
+    """Score predicted masks: region similarity J, contour accuracy F and their mean G."""
+    from vos_core.data.cores import usable_cores
+    from vos_core.scoring.evaluate import score_videos
+    from vos_core.scoring.truth import open_truth
+
+    videos = open_truth(gt, split, protocol=protocol.value, void=void.value, threshold=threshold)
+    scores = score_videos(videos, pred, workers or usable_cores())
+    if csv:
+        scores.write_csvs(csv, split or "val")
+    print(json.dumps(scores.as_dict()) if as_json else scores.summary())

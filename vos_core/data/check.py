@@ -1,0 +1,142 @@
+"""Decode a whole data set, say what it holds, and find every fault at once."""
+
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import combinations
+
+from vos_core.data.cores import usable_cores
+from vos_core.data.fingerprint import file_digest
+from vos_core.data.images import size_fault, size_of
+from vos_core.data.layouts import survey_split
+from vos_core.data.masks import objects_in
+from vos_core.data.source import Source
+from vos_core.data.video import Video
+from vos_core.errors import InputError
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What one split holds."""
+
+    videos: int
+    frames: int
+    masks: int
+    objects: int
+    sizes: dict[str, int]  # "854x480" -> videos, commonest first
+    has_truth: bool
+
+    def __str__(self) -> str:
+        sizes = [f"{size} ({videos})" for size, videos in self.sizes.items()]
+        shown = ", ".join(sizes[:3]) + (f" and {len(sizes) - 3} more" if len(sizes) > 3 else "")
+        counts = ", ".join(
+            f"{count} {noun}{'s' * (count != 1)}"
+            for noun, count in dict(video=self.videos, frame=self.frames, mask=self.masks, object=self.objects).items()
+        )
+        return f"{counts}; sizes {shown or 'unknown'}" + ("" if self.has_truth else "; given masks only, so not scored")
+
+
+@dataclass(frozen=True)
+class Report:
+    source: Source
+    splits: dict[str, Contents]
+    faults: list[str]
+
+    def summary(self) -> str:
+        lines = [f"  {split}: {contents}" for split, contents in self.splits.items()]
+        return "\n".join([f"{self.source.root}: {self.source.layout} layout, {self.source.protocol} protocol", *lines])
+
+
+@dataclass
+class _Findings:
+    video: Video
+    size: str | None = None
+    shown: dict[int, list[int]] = field(default_factory=dict)  # frame -> objects
+    faults: list[str] = field(default_factory=list)
+
+
+def check_splits(source: Source, splits: list[str], workers: int | None = None) -> Report:
+    opened, contents, faults = {}, {}, []
+    with ThreadPoolExecutor(workers or usable_cores()) as pool:
+        for split in splits:
+            videos, listing_faults = survey_split(source, split)
+            found = list(pool.map(partial(_inspect, evaluated=split != "train"), videos))
+            faults += listing_faults + [fault for findings in found for fault in findings.faults]
+            if not videos:
+                continue
+            opened[split], contents[split] = videos, _contents(found)
+            if split == "train" and not contents[split].has_truth:
+                faults.append(f"{source.root}: train has only each object's first mask. Training needs later ones.")
+            elif split == "train" and not contents[split].objects and not faults:
+                faults.append(f"{source.root}: no mask in train shows an object. Check how the masks were exported.")
+    for one, other in combinations(opened, 2):
+        faults += _shared_videos(opened[one], opened[other], f"{one} and {other}")
+    return Report(source, contents, list(dict.fromkeys(faults)))
+
+
+def _contents(found: list[_Findings]) -> Contents:
+    return Contents(
+        videos=len(found),
+        frames=sum(len(findings.video.frames) for findings in found),
+        masks=sum(len(findings.video.masks) for findings in found),
+        objects=sum(len(set().union(*findings.shown.values())) for findings in found),
+        sizes=dict(Counter(findings.size for findings in found if findings.size).most_common()),
+        has_truth=any(findings.video.has_truth for findings in found),
+    )
+
+
+def _inspect(video: Video, evaluated: bool) -> _Findings:
+    found, sizes = _Findings(video), {}
+    for index in range(len(video.frames)):
+        try:
+            sizes[index] = size_of(video.read_frame(index))
+        except InputError as error:
+            found.faults += error.faults
+    found.size = Counter(sizes.values()).most_common(1)[0][0] if sizes else None
+    found.faults += [
+        f"{video.frames[index]}: is {size}, but the video's other frames are {found.size}. Export them at one size."
+        for index, size in sizes.items()
+        if size != found.size
+    ]
+    for index, path in video.masks.items():
+        try:
+            labels = video.read_mask(index)
+            found.shown[index] = objects_in(labels)
+            if index in sizes and size_of(labels) not in (sizes[index], found.size):
+                raise size_fault(path, size_of(labels), sizes[index])
+        except InputError as error:
+            found.faults += error.faults
+    if evaluated and len(found.shown) == len(video.masks):
+        try:
+            (video.scored_frames if video.has_truth else video.object_starts)(found.shown)
+        except InputError as error:
+            found.faults += error.faults
+    return found
+
+
+def _shared_videos(some: list[Video], others: list[Video], splits: str) -> list[str]:
+    """Videos in both splits, by name or as a renamed copy."""
+    by_name = {video.name: video for video in some}
+    by_start = {_content(video, 1): video for video in some}
+    faults = []
+    for video in others:
+        twin = by_start.get(_content(video, 1))
+        if video.name in by_name:
+            faults.append(
+                f"{video.frames[0].parent}: the video {video.name} is in both {splits}, which leaks into the score. "
+                "Remove it from one, or rename it if they are different videos."
+            )
+        elif twin and _content(twin) == _content(video):
+            faults.append(
+                f"{video.frames[0].parent}: has the same frames as {twin.frames[0].parent}, so one video is in both "
+                f"{splits}, which leaks into the score. Remove one of them."
+            )
+    return faults
+
+
+def _content(video: Video, frames: int | None = None) -> object:
+    try:
+        return tuple(file_digest(path) for path in video.frames[:frames])
+    except InputError:  # already reported
+        return video.name

@@ -1,0 +1,8 @@
+"""How many workers to start when the caller does not say."""
+
+import os
+
+
+def usable_cores() -> int:
+    """The cores that this process may use, which under SLURM or `taskset` are fewer than the machine has."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

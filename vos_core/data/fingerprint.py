@@ -1,0 +1,137 @@
+"""Digests of a split's content, for job keys. They hold no absolute path, so a moved folder keeps them."""
+
+import hashlib
+import os
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from vos_core.data.layouts import has_truth, open_split
+from vos_core.data.source import Source
+from vos_core.data.video import Video
+from vos_core.errors import InputError
+from vos_core.files import read_json, write_json
+
+# File systems round their clocks, by up to two seconds: a file this fresh could change again under the same times.
+SETTLED_NS = 2_000_000_000
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    frames: str
+    given: str  # only what `Video.given_masks` depends on
+    masks: str
+    videos: int
+    has_truth: bool
+
+
+def fingerprint(source: Source, split: str, cache_dir: Path) -> Fingerprint:
+    videos = open_split(source, split)
+    with ThreadPoolExecutor(8) as pool:
+        cache = _Cache(
+            cache_dir / f"{_digest(source.root.resolve(), source.model_dump(exclude={'root'}), split)}.json", pool
+        )
+        pending = [_video_digests(video, cache) for video in videos]
+        frames, given, masks = ([part.result() for part in parts] for parts in zip(*pending, strict=True))
+    cache.save()
+    names = [video.name for video in videos]
+    readings = [_reading(video) for video in videos]
+    return Fingerprint(
+        frames=_digest(names, frames),
+        given=_digest(names, given),
+        masks=_digest(names, masks, readings, source.void),
+        videos=len(videos),
+        has_truth=has_truth(videos),
+    )
+
+
+def file_digest(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise _unreadable(error) from error
+
+
+def _unreadable(error: OSError) -> InputError:
+    return InputError(f"{error.filename}: cannot be read ({error.strerror}). Restore the file.")
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+
+def _reading(video: Video) -> object:
+    """All that decides, besides their bytes, what a video's masks mean."""
+    return video.protocol, video.threshold, video.one_object, sorted((video.starts or {}).items()), sorted(video.masks)
+
+
+def _files_digest(paths: Sequence[Path]) -> str:
+    return _digest([(path.name, file_digest(path)) for path in paths])
+
+
+def _given_digest(video: Video) -> str:
+    if video.protocol == "davis":
+        return _digest(file_digest(video.masks[0]), video.threshold, video.one_object)
+    try:  # a late object's mask shows the earlier objects too, and those pixels are not given
+        given = video.given_masks()
+    except InputError:  # the check reports this, together with every other fault
+        return _digest(_files_digest(list(video.masks.values())), _reading(video))
+    return _digest(
+        [(index, labels.shape, hashlib.sha256(labels.tobytes()).hexdigest()) for index, labels in given.items()]
+    )
+
+
+def _video_digests(video: Video, cache: "_Cache") -> tuple[Future[str], Future[str], Future[str]]:
+    masks = list(video.masks.values())
+    masks_stamp = _stamp(masks)
+    return (
+        cache.get(_stamp(video.frames), "files", partial(_files_digest, video.frames)),
+        cache.get(masks_stamp, _reading(video), partial(_given_digest, video)),
+        cache.get(masks_stamp, "files", partial(_files_digest, masks)),
+    )
+
+
+def _stamp(paths: Sequence[Path]) -> str | None:
+    """Changes whenever one of the files does; None if that cannot be promised yet.
+
+    `cp -p` and `rsync -t` can keep size and modification time across an edit, but no tool can keep the change time.
+    """
+    now = time.time_ns()
+    try:
+        stats = [os.stat(path) for path in paths]  # noqa: PTH116 (twice as fast, for 190,000 files)
+    except OSError as error:
+        raise _unreadable(error) from error
+    if any(now - stat.st_ctime_ns < SETTLED_NS for stat in stats):
+        return None
+    return _digest(list(map(str, paths)), [(s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino) for s in stats])
+
+
+class _Cache:
+    """Digests by the stamp of their files. Every entry is true for good, so racing writers can only lose some work."""
+
+    def __init__(self, path: Path, pool: ThreadPoolExecutor) -> None:
+        self.path, self.pool = path, pool
+        self.used: dict[str, Future[str]] = {}
+        try:
+            self.stored: dict[str, str] = read_json(path)["digests"]
+        except (OSError, ValueError, KeyError, InputError):
+            self.stored = {}
+
+    def get(self, stamp: str | None, kind: object, compute: Callable[[], str]) -> Future[str]:
+        if stamp is None:
+            return self.pool.submit(compute)
+        key = _digest(stamp, kind)
+        if key in self.stored:
+            self.used[key] = Future()
+            self.used[key].set_result(self.stored[key])
+        else:
+            self.used[key] = self.pool.submit(compute)
+        return self.used[key]
+
+    def save(self) -> None:
+        if (digests := {key: digest.result() for key, digest in self.used.items()}) != self.stored:
+            write_json(self.path, {"digests": digests})

@@ -1,0 +1,144 @@
+"""A split of a data set as a list of videos. This lists folders and decodes nothing."""
+
+import hashlib
+from collections.abc import Collection
+from pathlib import Path
+
+from vos_core.data.images import SUFFIXES, list_folders, list_images, natural
+from vos_core.data.lists import plain, read_meta, read_names
+from vos_core.data.source import Source
+from vos_core.data.trees import Place, expected_tree, locate
+from vos_core.data.video import Video
+from vos_core.errors import InputError
+
+
+def open_split(source: Source, split: str) -> list[Video]:
+    """The split's videos, in natural order."""
+    videos, faults = survey_split(source, split)
+    if faults:
+        raise InputError(*faults)
+    return videos
+
+
+def survey_split(source: Source, split: str) -> tuple[list[Video], list[str]]:
+    """The videos that can be opened, and the faults of the rest."""
+    try:
+        place = locate(source, split)
+        if absent := [folder for folder in (place.frames, place.masks) if not folder.is_dir()]:
+            folders = " and ".join(map(str, absent))
+            raise InputError(f"{folders}: no such folder. Expected under {source.root}:{expected_tree(source.layout)}")
+        videos, faults = _stills(source, place) if source.layout == "stills" else _videos(source, split, place)
+    except InputError as error:
+        return [], list(error.faults)
+    return videos, faults + _missing_truth(videos)
+
+
+def has_truth(videos: list[Video]) -> bool:
+    """False for a split that has only the given masks, as DAVIS test-dev and YouTube-VOS valid do."""
+    if faults := _missing_truth(videos):
+        raise InputError(*faults)
+    return any(video.has_truth for video in videos)
+
+
+def some(names: Collection[str], most: int = 5) -> str:
+    """A list of names short enough for a message."""
+    return ", ".join(natural(names)[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def _missing_truth(videos: list[Video]) -> list[str]:
+    if not any(video.has_truth for video in videos):
+        return []
+    return [
+        f"{video.masks[min(video.masks)].parent}: has only its given masks, while other videos of the split have "
+        "more. Add its masks or leave it out. If the others' masks only start late objects, say so in a meta.json."
+        for video in videos
+        if not video.has_truth
+    ]
+
+
+def _videos(source: Source, split: str, place: Place) -> tuple[list[Video], list[str]]:
+    frames, masks = ({plain(name): at / name for name in list_folders(at)} for at in (place.frames, place.masks))
+    meta = read_meta(place.meta) if place.meta else None
+    names = read_names(place.videos) if place.videos else {*frames, *masks, *(meta or ())}
+    if not names:
+        raise InputError(
+            f"{place.frames}: holds no video folders. Expected under {source.root}:{expected_tree(source.layout)}"
+        )
+    if source.holdout and split != "test-dev":
+        held_out = _held_out(names, source.holdout, source.holdout_seed, place)
+        names = held_out if split == "val" else names - held_out
+    videos, faults = [], list[str]()
+    for name in natural(names):
+        try:
+            for folders, parent in ((frames, place.frames), (masks, place.masks)):
+                if name not in folders:
+                    named_by = place.videos or (place.meta if name in (meta or ()) else "the folder beside it")
+                    raise InputError(f"{parent / name}: no such folder, though {named_by} has it. Add or unlist it.")
+            if meta is not None and not meta.get(name):
+                raise InputError(f"{place.meta}: has no objects for the video {name}. Add them, or remove the video.")
+            objects = meta[name] if meta and source.protocol == "late" else None
+            videos.append(_video(source, name, frames[name], masks[name], objects))
+        except InputError as error:
+            faults += error.faults
+    return videos, faults
+
+
+def _held_out(names: set[str], share: float, seed: int, place: Place) -> set[str]:
+    """Ranked by a hash of each name, so that the choice is the same on every machine and with every NumPy."""
+    if len(names) < 2:
+        raise InputError(f"{place.frames}: one video cannot be both train and val. Add videos, or remove `holdout`.")
+    ranked = sorted(names, key=lambda name: hashlib.sha256(f"{seed}/{name}".encode(errors="replace")).digest())
+    return set(ranked[: min(max(round(share * len(names)), 1), len(names) - 1)])
+
+
+def _video(source: Source, name: str, frames_at: Path, masks_at: Path, objects: dict[int, list[str]] | None) -> Video:
+    frames, masks = list_images(frames_at), list_images(masks_at)
+    if not frames or not masks:
+        raise InputError(f"{masks_at if frames else frames_at}: holds no images. Add them, or leave the video out.")
+    index = {stem: position for position, stem in enumerate(natural(frames))}
+    faults, starts = [], None
+    if strays := masks.keys() - frames.keys():
+        faults.append(f"{masks_at}: {frames_at} has no frame for {some(strays)}. Name each mask as its frame.")
+    elif source.protocol == "davis" and (first := next(iter(index))) not in masks:
+        faults.append(f"{masks_at}: the first frame, {first}, has no mask. Add it, or set `protocol: late`.")
+    elif source.layout.startswith("davis") and 1 < len(masks) < len(frames):
+        faults.append(
+            f"{masks_at}: no mask for {some(frames.keys() - masks.keys())}. DAVIS has one for every frame: restore "
+            "them, or use `layout: folders` for sparse labels."
+        )
+    if objects and (absent := set().union(*objects.values()) - frames.keys()):
+        faults.append(f"{frames_at}: lacks {some(absent)}, which meta.json lists. Restore the frames.")
+    elif objects:
+        firsts = {label: min(stems, key=index.__getitem__) for label, stems in objects.items()}
+        starts = {label: index[stem] for label, stem in firsts.items()}
+        if absent := set(firsts.values()) - masks.keys():
+            faults.append(f"{masks_at}: lacks {some(absent)}, where meta.json starts an object. Restore the masks.")
+    if faults:
+        raise InputError(*faults)
+    return Video(
+        name,
+        tuple(frames[stem] for stem in index),
+        {position: masks[stem] for stem, position in index.items() if stem in masks},
+        source.protocol,
+        source.void,
+        source.threshold,
+        one_object=source.layout == "davis2016",
+        starts=starts,
+    )
+
+
+def _stills(source: Source, place: Place) -> tuple[list[Video], list[str]]:
+    png = frozenset({"png"})
+    shared = place.frames == place.masks  # as in MSRA10K: <name>.jpg beside <name>.png
+    images = list_images(place.frames, SUFFIXES - png if shared else SUFFIXES)
+    masks = list_images(place.masks, png if shared else SUFFIXES)
+    names = read_names(place.videos) if place.videos else {*images, *masks}
+    faults = [
+        f"{folder}: lacks {some(absent)}. Each still needs an image and a mask of the same name."
+        for folder, found in ((place.frames, images), (place.masks, masks))
+        if (absent := names - found.keys())
+    ]
+    if not names:
+        faults.append(f"{place.frames}: holds no images. Expected under {source.root}:{expected_tree('stills')}")
+    complete = natural(names & images.keys() & masks.keys())
+    return [Video(name, (images[name],), {0: masks[name]}, threshold=source.threshold) for name in complete], faults

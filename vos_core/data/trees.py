@@ -1,0 +1,107 @@
+"""Where each layout keeps a split, and which layout a folder has."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from vos_core.data.images import list_folders
+from vos_core.data.source import SPLITS, Folders, Layout, Source
+from vos_core.errors import InputError
+
+_DAVIS = "JPEGImages/480p/<video>/00000.jpg\nAnnotations/480p/<video>/00000.png\nImageSets/{}/<split>.txt"
+_PAIR = "<split>/JPEGImages/<video>/00000.jpg\n<split>/Annotations/<video>/00000.png"
+TREES = {
+    "davis2017": _DAVIS.format("2017"),
+    "davis2016": _DAVIS.format("480p"),
+    "youtube_vos": _PAIR + "\n<split>/meta.json",
+    "folders": _PAIR + "\n(or without <split>/, and with ImageSets/<split>.txt or a `holdout`)",
+    "stills": "images/<name>.jpg\nmasks/<name>.png",
+}
+_LIST_FOLDERS = {"davis2017": ("2017",), "davis2016": ("480p", "2016")}
+_SPLIT_NAMES = {"train": ("train",), "val": ("val", "valid", "validation"), "test-dev": ("test-dev", "test")}
+_FRAMES = re.compile(r"(jpeg|^|[^a-z])(images?|imgs?|frames?)$", re.IGNORECASE)
+_MASKS = re.compile(r"(^|[^a-z])(annotations?|masks?|labels?|gts?|ground.?truths?)$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Place:
+    """The folders and files of one split."""
+
+    frames: Path
+    masks: Path
+    videos: Path | None
+    meta: Path | None
+
+
+def expected_tree(layout: str) -> str:
+    return "".join(f"\n    {line}" for line in TREES[layout].splitlines())
+
+
+def locate(source: Source, split: str) -> Place:
+    if split not in SPLITS:
+        raise InputError(f"{source.root}: {split!r} is no split. Choose from {', '.join(SPLITS)}.")
+    if place := _find(source, split):
+        return place
+    cause = f"has no {split} split in the {source.layout} layout" if source.root.is_dir() else "no such folder"
+    hint = "\n  `holdout: 0.1` takes val from train." if split == "val" and _find(source, "train") else ""
+    raise InputError(f"{source.root}: {cause}. Expected under it:{expected_tree(source.layout)}{hint}")
+
+
+def available_splits(source: Source) -> list[str]:
+    return [split for split in SPLITS if _find(source, split)]
+
+
+def recognise(root: Path) -> Layout | None:
+    """The layout of a folder, if it has one."""
+    for layout in ("davis2017", "davis2016"):
+        if available_splits(Source(root=root, layout=layout)):
+            return layout
+    source = Source(root=root, layout="folders")
+    places = [locate(source, split) for split in available_splits(source)]
+    if any(place.meta for place in places):
+        return "youtube_vos"
+    if places:
+        return "folders" if any(list_folders(place.frames) for place in places) else "stills"
+    return None
+
+
+def _find(source: Source, split: str) -> Place | None:
+    if source.layout == "stills" and split != "train":
+        return None
+    if split == "val" and source.holdout:
+        split = "train"
+    root, stated = source.root, source.folders(split)
+    usual, is_there = _usual(source, split)
+    paths = usual.model_dump() | (stated.model_dump(exclude_none=True) if stated else {})
+    if stated and stated.frames and not stated.videos and stated.frames != usual.frames:
+        paths |= {"videos": None, "meta": stated.meta}  # the usual lists describe other folders
+    if not (root.is_dir() and (stated or is_there) and paths["frames"] and paths["masks"]):
+        return None
+    return Place(**{key: path and root / path for key, path in paths.items()})
+
+
+def _usual(source: Source, split: str) -> tuple[Folders, bool]:
+    """Where the layout has the split, relative to the root, and whether it is there."""
+    root, names = source.root, _SPLIT_NAMES[split]
+
+    def first(*paths: Path) -> Path | None:
+        return next((path for path in paths if (root / path).exists()), None)
+
+    if source.layout in _LIST_FOLDERS:
+        videos = first(*(Path("ImageSets", folder, f"{split}.txt") for folder in _LIST_FOLDERS[source.layout]))
+        return Folders(frames=Path("JPEGImages/480p"), masks=Path("Annotations/480p"), videos=videos), bool(videos)
+    own = first(*map(Path, names))
+    base, videos = own or Path(), None
+    if not own:
+        lists = [Path(folder, f"{name}.txt") for folder in ("ImageSets", ".") for name in names]
+        videos = first(*lists)
+    frames, masks = (_named(root, base, pattern) for pattern in (_FRAMES, _MASKS))
+    folders = Folders(frames=frames, masks=masks, videos=videos, meta=first(base / "meta.json"))
+    return folders, bool(own or videos or split == "train")  # one undivided pair of folders is all train
+
+
+def _named(root: Path, base: Path, pattern: re.Pattern[str]) -> Path | None:
+    """The folder under `base` whose name says what it holds. Of several, only the usual name is a safe choice."""
+    names = [name for name in list_folders(root / base) if pattern.search(name)]
+    names = [name for name in names if name in ("JPEGImages", "Annotations")] or names
+    return base / names[0] if len(names) == 1 else None

@@ -1,0 +1,96 @@
+"""One video on disk: its frames, its masks, and which of those a method is given."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from vos_core.data.images import read_image
+from vos_core.data.masks import MaskReader, objects_in
+from vos_core.errors import InputError
+
+
+@dataclass(frozen=True)
+class Video:
+    name: str
+    frames: tuple[Path, ...]
+    masks: dict[int, Path]  # by frame index; may be sparse
+    protocol: str = "davis"
+    void: str = "background"
+    threshold: int | None = None
+    one_object: bool = False  # DAVIS 2016: whatever is not background is object 1
+    starts: dict[int, int] | None = None  # object id -> frame index, where a meta.json says so
+
+    @cached_property
+    def reader(self) -> MaskReader:
+        return MaskReader([self.masks[index] for index in sorted(self.masks)], self.threshold)
+
+    def read_frame(self, index: int) -> np.ndarray:
+        """uint8 RGB, (H, W, 3)."""
+        return read_image(self.frames[index])
+
+    def read_mask(self, index: int) -> np.ndarray:
+        """uint8 labels, (H, W), with the file's own ids and 255 for void."""
+        labels = self.reader.read(self.masks[index])
+        return labels.clip(max=1) if self.one_object else labels
+
+    @property
+    def has_truth(self) -> bool:
+        """Whether there are masks besides those that are given, judged by file names alone."""
+        given = len(set(self.starts.values())) if self.starts else 1
+        return len(self.masks) > given or len(self.masks) == len(self.frames)
+
+    def start_frames(self) -> list[int]:
+        """The frames whose masks may start an object."""
+        if self.protocol == "davis":
+            return [0] if 0 in self.masks else []
+        return sorted(set(self.starts.values()) if self.starts else self.masks)
+
+    def given_masks(self) -> dict[int, np.ndarray]:
+        """Frame index -> labels of only the objects that start there. This is all the truth that a method may see."""
+        starts = self.object_starts({index: objects_in(self.read_mask(index)) for index in self.start_frames()})
+        given = {}
+        for index in sorted(set(starts.values())):
+            labels = self.read_mask(index)
+            given[index] = labels * np.isin(labels, [label for label, start in starts.items() if start == index])
+        return given
+
+    def object_starts(self, shown: Mapping[int, Iterable[int]]) -> dict[int, int]:
+        """Object id -> the frame where it is given, from the objects that each of `start_frames` shows."""
+        starts: dict[int, int] = {}
+        for index in self.start_frames():
+            for label in shown[index]:
+                if not self.starts or self.starts.get(label) == index:
+                    starts.setdefault(label, index)
+        if absent := {label: index for label, index in (self.starts or {}).items() if label not in starts}:
+            cause = "meta.json starts object {} here, but the mask does not show it. Correct one of them."
+            raise InputError(*(f"{self.masks[index]}: {cause.format(label)}" for label, index in absent.items()))
+        if not starts and self.protocol == "davis":
+            raise InputError(
+                f"{self.masks.get(0, self.frames[0])}: no object is marked in the first frame. Mark one, or set "
+                "`protocol: late` (--protocol late) if objects enter later."
+            )
+        if not starts:
+            raise InputError(f"{self.masks[min(self.masks)].parent}: no mask shows an object. Mark at least one.")
+        return dict(sorted(starts.items()))
+
+    def scored_frames(self, shown: Mapping[int, Iterable[int]]) -> dict[int, list[int]]:
+        """Object id -> the annotated frames after its given mask, bar the last; from the objects in every mask."""
+        starts, annotated = self.object_starts(shown), sorted(self.masks)
+        never_given = {label: index for index in reversed(annotated) for label in shown[index] if label not in starts}
+        cause = (
+            "is not in meta.json, so no method is given it. Add it there."
+            if self.starts
+            else "enters after the first frame, against the DAVIS protocol. Set `protocol: late` (--protocol late)."
+        )
+        if never_given:
+            raise InputError(*(f"{self.masks[index]}: object {label} {cause}" for label, index in never_given.items()))
+        scored = {label: [index for index in annotated[:-1] if index > start] for label, start in starts.items()}
+        if not any(scored.values()):
+            raise InputError(
+                f"{self.masks[annotated[0]].parent}: nothing can be scored in its {len(annotated)} annotated "
+                "frame(s), as an object's first mask and the video's last are left out. Annotate a frame in between."
+            )
+        return scored
