@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from vos_core.cli import check, run, score
 from vos_core.errors import InputError
 
 app = typer.Typer(
@@ -12,10 +13,12 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+for command in (check.check, score.score, run.run, run.publish):
+    app.command()(command)
 
 
 def main() -> None:
     try:
         app(prog_name="vos")
     except InputError as error:
-        sys.exit("\n".join(f"error: {fault}" for fault in error.faults))
+        sys.exit(error.report())

@@ -1,0 +1,89 @@
+"""FEELVOS: pixel embeddings are matched to the previous and the first frame, and a light head runs per object."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from vos_core.models.decoder import Decoder, Logits
+from vos_core.models.encoder import Encoder
+from vos_core.models.feelvos_matching import Group, global_matching, group_reference, local_matching
+from vos_core.models.head_start import ImageNetDescriptors
+from vos_core.models.layers import conv_block, per_object, pool
+from vos_core.models.method import Method, Past
+from vos_core.study.recipe import Cues, Network
+
+DESCRIPTOR_LENGTH = 1.5  # unrelated descriptors then lie at s = 4.5, short of where d saturates
+
+
+class Features(NamedTuple):
+    decoded: Tensor  # (B, width, h, w) at stride 4
+    embedding: Tensor  # (B, C, h, w) in fp32
+
+
+@dataclass
+class Memory:
+    embedding: Tensor
+    labels: Tensor  # (B, K, h, w), boolean
+    probabilities: Tensor  # (B, K, h, w)
+    limit: int | None
+
+    @cached_property
+    def groups(self) -> list[list[Group]]:
+        return [group_reference(*clip, self.limit) for clip in zip(self.embedding, self.labels, strict=True)]
+
+
+def hard_labels(masks: Tensor, size: torch.Size) -> Tensor:
+    """Cells mostly covered by the mask above 0.5; for an object too small to fill one, its fullest cells."""
+    covered = pool((masks > 0.5).float(), size)
+    return (covered > 0) & (covered >= covered.amax((2, 3), keepdim=True).clamp(max=0.5))
+
+
+def separable(inputs: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(nn.Conv2d(inputs, inputs, 7, padding=3, groups=inputs), conv_block(inputs, outputs, 1))
+
+
+class Feelvos(Method[Features, Memory]):
+    def __init__(
+        self, network: Network, cues: Cues, *, embedding: int, radius: int, reference_pixels: int, head_layers: int
+    ) -> None:
+        super().__init__(network, cues)
+        self.radius, self.reference_pixels = radius, reference_pixels
+        width, matchings = network.width, 1 + self.uses_reference
+        self.encoder = Encoder(network)
+        self.decoder = Decoder(network, self.encoder.channels[0])
+        last = nn.Conv2d(width, embedding, 1)
+        nn.init.normal_(last.weight, std=(width * embedding) ** -0.5)  # large embeddings would saturate d
+        self.embed = nn.Sequential(nn.Conv2d(width, width, 3, padding=1, groups=width), last)
+        self.descriptors = ImageNetDescriptors(self.encoder.channels, embedding) if network.head_start else None
+        self.head = nn.Sequential(
+            separable(width + 2 * matchings + 1, width), *(separable(width, width) for _ in range(head_layers - 1))
+        )
+        self.logits = Logits(width, (matchings + 1) * network.head_start)
+
+    def encode(self, images: Tensor) -> Features:
+        levels, deep = self.encoder(self.encoder.normalise(images))
+        decoded = self.decoder(deep, self.decoder.reduce(levels[0]))
+        embedding = self.embed(decoded).float()
+        if self.descriptors is not None:
+            embedding = embedding + DESCRIPTOR_LENGTH * self.descriptors(levels)
+        return Features(decoded, embedding)
+
+    def remember(self, features: Features, masks: Tensor, others: Tensor) -> Memory:
+        size = features.embedding.shape[-2:]
+        limit = self.reference_pixels if self.training else None
+        return Memory(features.embedding, hard_labels(masks, size), pool(masks, size), limit)
+
+    def predict(self, features: Features, past: Past[Memory]) -> Tensor:
+        embedding, previous = features.embedding, past.previous
+        with torch.autocast(embedding.device.type, enabled=False):
+            distances = [local_matching(embedding, previous.embedding, previous.labels, self.radius)]
+            if past.reference is not None:
+                distances.append(global_matching(embedding, past.reference.groups))
+        probabilities = previous.probabilities[:, :, None]
+        evidence = None
+        if self.network.head_start:
+            evidence = torch.cat([*(pair.diff(dim=2) for pair in distances), 2 * probabilities - 1], 2)
+        return self.logits(self.head(per_object(features.decoded, *distances, probabilities)), evidence, len(embedding))

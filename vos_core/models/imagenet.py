@@ -1,0 +1,28 @@
+"""The job that puts the backbone's ImageNet weights beside the results, so that compute nodes need no network."""
+
+import timm
+
+from vos_core.errors import InputError
+from vos_core.models.encoder import timm_features
+from vos_core.models.weights import save_tensors
+from vos_core.study.context import Context
+from vos_core.study.job import WEIGHTS
+
+
+def run(context: Context) -> None:
+    name = context.settings["backbone"]
+    if not timm.is_model(name):
+        raise InputError(f"network.backbone: timm has no model '{name}'. Try resnet18.tv_in1k or resnet50.tv_in1k.")
+    file = context.file("weights") if "weights" in context.job.data else None
+    try:
+        overlay = {"file": str(file)} if file else None
+        backbone = timm_features(name, context.settings["stages"], pretrained=True, pretrained_cfg_overlay=overlay)
+    except Exception as error:  # timm and the hub client raise many kinds
+        cause = " ".join(str(error).split())[:300]
+        if file:
+            raise InputError(f"backbone_weights: {file} does not hold timm's {name}: {cause}") from None
+        raise InputError(
+            f"Could not get the ImageNet weights of {name}: {cause} Fetch model.safetensors from "
+            f"https://huggingface.co/timm/{name} on a machine that can, and give --config backbone_weights=FILE."
+        ) from None
+    save_tensors(backbone.state_dict(), context.folder / WEIGHTS)

@@ -1,0 +1,44 @@
+"""MaskTrack: the cues are concatenated to the image, and the whole network runs once per object."""
+
+from typing import NamedTuple
+
+from torch import Tensor
+
+from vos_core.models.decoder import Decoder, Logits
+from vos_core.models.encoder import Encoder
+from vos_core.models.layers import join, per_object, pool
+from vos_core.models.method import Method, Past
+from vos_core.study.recipe import Cues, Network
+
+
+class Memory(NamedTuple):
+    image: Tensor  # (B, 3, H, W)
+    masks: Tensor  # (B, K, 1, H, W)
+
+
+class MaskTrack(Method[Tensor, Memory]):
+    def __init__(self, network: Network, cues: Cues) -> None:
+        super().__init__(network, cues)
+        evidence = int(network.head_start)
+        self.encoder = Encoder(network, extra_channels=1 + 3 * self.uses_previous_image + 4 * self.uses_reference)
+        self.decoder = Decoder(network, self.encoder.channels[0], evidence)
+        self.logits = Logits(network.width, evidence)
+
+    def encode(self, images: Tensor) -> Tensor:
+        return self.encoder.normalise(images)
+
+    def remember(self, features: Tensor, masks: Tensor, others: Tensor) -> Memory:
+        return Memory(features, masks[:, :, None])
+
+    def predict(self, features: Tensor, past: Past[Memory]) -> Tensor:
+        cues = [past.previous.masks]
+        if self.uses_previous_image:
+            cues.append(past.previous.image)
+        if past.reference is not None:
+            cues.extend(past.reference)
+        levels, deep = self.encoder(per_object(features, *cues))
+        skip, evidence = self.decoder.reduce(levels[0]), None
+        if self.network.head_start:
+            evidence = 2 * pool(past.previous.masks[:, :, 0], skip.shape[-2:])[:, :, None] - 1
+            skip = join([skip, evidence.flatten(0, 1)])
+        return self.logits(self.decoder(deep, skip), evidence, len(features))

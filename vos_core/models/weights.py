@@ -1,0 +1,54 @@
+"""Weights files: safetensors, with the model's settings and a format version in the metadata."""
+
+import json
+import pkgutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+
+from vos_core.errors import InputError
+from vos_core.files import FORMAT, atomic
+from vos_core.models.encoder import Encoder
+from vos_core.models.method import Method
+from vos_core.study.recipe import METHODS, Network
+from vos_core.study.weights_file import read_model_settings
+
+
+def build(settings: Mapping[str, Any]) -> Method:
+    """A method with random weights, from the `model` part of a job's settings."""
+    method = pkgutil.resolve_name(METHODS.get(settings["method"], settings["method"]))
+    return method(Network(**settings["network"]), settings["cues"], **settings["options"])
+
+
+def encoders(model: Method) -> list[Encoder]:
+    return [module for module in model.modules() if isinstance(module, Encoder)]
+
+
+def load_imagenet(model: Method, path: Path) -> None:
+    weights = safetensors.torch.load_file(path)
+    for encoder in encoders(model):
+        encoder.load_imagenet(weights)
+
+
+def save_tensors(tensors: Mapping[str, torch.Tensor], path: Path, **metadata: str) -> None:
+    plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    with atomic(path) as scratch:
+        scratch.write_bytes(safetensors.torch.save(plain, {"format": str(FORMAT), **metadata}))
+
+
+def save(model: Method, settings: Mapping[str, Any], path: Path) -> None:
+    save_tensors(model.state_dict(), path, model=json.dumps(settings, sort_keys=True))
+
+
+def load(path: Path, settings: Mapping[str, Any] | None = None) -> Method:
+    """All of the file into the model that it names, or that `settings` describe; never a part."""
+    model = build(settings or read_model_settings(path))
+    try:
+        model.load_state_dict(safetensors.torch.load_file(path))
+    except RuntimeError as error:
+        detail = " ".join(str(error).split())[:400]
+        raise InputError(f"{path} does not fit its model: {detail} Use the file as training wrote it.") from None
+    return model

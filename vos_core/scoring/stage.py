@@ -1,0 +1,27 @@
+"""The scoring job: scores and the official CSV files where there is ground truth, and a submission where it is due."""
+
+from vos_core.data.layouts import has_truth
+from vos_core.files import write_json
+from vos_core.scoring.evaluate import score_videos
+from vos_core.scoring.submission import write_submission
+from vos_core.study.context import Context
+
+SCORES = "scores.json"
+SUBMISSION = "submission.zip"
+
+
+def run(context: Context) -> None:
+    videos, split = context.videos("masks"), context.settings["split"]
+    predictions = context.parent("infer") / "masks"
+    result: dict[str, object] = {"scored": has_truth(videos)}
+    if result["scored"]:
+        scores = score_videos(videos, predictions, context.threads)
+        scores.write_csvs(context.folder, split)
+        result |= scores.as_dict()
+    else:
+        result["counts"] = {"videos": len(videos), "frames": sum(len(video.frames) for video in videos)}
+    if split == "test-dev" or not result["scored"]:
+        write_submission(videos, predictions, context.folder / SUBMISSION, context.settings["layout"])
+        result["submission"] = SUBMISSION
+    write_json(context.folder / SCORES, result)
+    context.progress(len(videos), len(videos), "videos", f"G {result['G']:.1f}" if result["scored"] else "not scored")

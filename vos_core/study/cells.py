@@ -1,0 +1,115 @@
+"""The matrix's cells and tables, resolved: bases followed, grids expanded, and the study's selection applied."""
+
+import itertools
+import math
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from vos_core.errors import InputError, collect
+from vos_core.study.loading import merge, suggest, validate
+from vos_core.study.matrix import Row, Table
+from vos_core.study.recipe import Defaults, Recipe
+from vos_core.study.settings import Study
+
+MAX_RUNS = 2000  # cells x seeds
+WHOLE_VALUES = ("train.rate", "train.data", "options")  # mappings that count as one setting
+
+
+@dataclass(frozen=True)
+class Cell:
+    name: str
+    recipe: Recipe
+    own: frozenset[str]  # the settings that its own lines set
+    pinned: frozenset[str]  # those, and its bases'
+
+
+def flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in settings.items():
+        if isinstance(value, Mapping) and prefix + key not in WHOLE_VALUES:
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def resolve(study: Study) -> tuple[dict[str, Cell], dict[str, Table]]:
+    """The selected tables, their cells, and the cells that no table shows."""
+    definitions, sweeps = _expand_grids(study)
+    defaults = study.model_dump(include=set(Defaults.model_fields))
+    cells = {cell.name: cell for cell in collect(lambda name: _cell(name, definitions, defaults), definitions)}
+    tables = dict(collect(lambda item: _table(*item, cells, sweeps), study.matrix.tables.items()))
+    chosen = list(tables) if study.tables == "all" else study.tables
+    if unknown := [name for name in chosen if name not in tables]:
+        raise InputError(f"tables: there is no table '{unknown[0]}'. The matrix has {', '.join(tables)}.")
+    left_out = {name for name, cell in cells.items() if cell.recipe.split == "test-dev" and not study.test_dev}
+    selected = {name: table for name in chosen if (table := _without(tables[name], left_out))}
+    left_out |= {name for table in tables.values() for name in table.cells}
+    left_out -= {name for table in selected.values() for name in table.cells}
+    return {name: cell for name, cell in cells.items() if name not in left_out}, selected
+
+
+def _expand_grids(study: Study) -> tuple[dict[str, dict[str, Any]], dict[str, dict[str, list[str]]]]:
+    """Each grid becomes cells. Also returns, per grid, its cells' names and their values as labels."""
+    grids = {name: cell["grid"] for name, cell in study.matrix.cells.items() if "grid" in cell}
+    for name, grid in grids.items():
+        if not isinstance(grid, dict) or not all(isinstance(values, list) and values for values in grid.values()):
+            raise InputError(f"cell {name}: a grid maps settings to lists, as in grid: {{train.rate: [1e-4, 1e-3]}}.")
+    count = len(study.matrix.cells) + sum(math.prod(map(len, grid.values())) - 1 for grid in grids.values())
+    if (runs := count * len(study.seeds)) > MAX_RUNS:
+        raise InputError(f"The matrix has {runs} runs (cells x seeds); the limit is {MAX_RUNS}. Split the study.")
+
+    definitions = {name: cell for name, cell in study.matrix.cells.items() if name not in grids}
+    sweeps: dict[str, dict[str, list[str]]] = {name: {} for name in grids}
+    for name, grid in grids.items():
+        for values in itertools.product(*grid.values()):
+            definition = {key: value for key, value in study.matrix.cells[name].items() if key != "grid"}
+            for path, value in zip(grid, values, strict=True):
+                for key in reversed(path.split(".")):
+                    value = {key: value}
+                definition = merge(definition, value)
+            labels = [" ".join(map(str, value)) if isinstance(value, list) else str(value) for value in values]
+            member = re.sub(r"[^\w.+-]+", "_", "-".join([name, *labels]))
+            if member in definitions:
+                raise InputError(f"cell {name}: its grid makes a second cell named '{member}'. Rename one.")
+            definitions[member], sweeps[name][member] = definition, labels
+    return definitions, sweeps
+
+
+def _cell(name: str, definitions: Mapping[str, dict[str, Any]], defaults: dict[str, Any]) -> Cell:
+    line = [name]
+    while (base := definitions[line[-1]].get("base")) is not None:
+        if str(base) not in definitions:
+            raise InputError(f"cell {line[-1]}: its base '{base}' is not a cell.{suggest(str(base), definitions)}")
+        if base in line:
+            raise InputError(f"cell {name}: its bases go round in a circle: {' -> '.join([*line, base])}.")
+        line.append(base)
+    layers = [{key: value for key, value in definitions[member].items() if key != "base"} for member in line]
+    overrides: dict[str, Any] = {}
+    for layer in reversed(layers):
+        overrides = merge(overrides, layer)
+    recipe = validate(Recipe, merge(defaults, overrides), f"cell {name}: ")
+    return Cell(name, recipe, frozenset(dict(flatten(layers[0]))), frozenset(dict(flatten(overrides))))
+
+
+def _table(
+    name: str, table: Table, cells: Mapping[str, Cell], sweeps: Mapping[str, dict[str, list[str]]]
+) -> tuple[str, Table]:
+    def expand(row: Row) -> list[Row]:
+        members = sweeps.get(row.cell or "", {})
+        return [row.model_copy(update={"cell": c, "labels": row.labels + text}) for c, text in members.items()] or [row]
+
+    table = table.model_copy(update={"groups": [[new for row in rows for new in expand(row)] for rows in table.groups]})
+    faults = [f"there is no cell '{c}'.{suggest(c, cells)}" for c in table.cells if c not in cells]
+    for row in table.rows:
+        if len(row.labels) != len(table.columns):
+            faults.append(f"the row {row.labels} needs one label for each of {', '.join(table.columns)}.")
+    if faults:
+        raise InputError(*(f"table {name}: {fault}" for fault in faults))
+    return name, table
+
+
+def _without(table: Table, left_out: set[str]) -> Table | None:
+    groups = [kept for rows in table.groups if (kept := [r for r in rows if not left_out & {r.cell, r.versus}])]
+    rest = table.model_copy(update={"groups": groups})
+    return rest if rest.cells else None

@@ -1,0 +1,136 @@
+"""One cell and one seed -> its chain of jobs: [pretrain] -> train -> [extra] -> [bptt] -> [finetune] -> infer -> score."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from vos_core.errors import InputError
+from vos_core.study.catalogue import Catalogue, Split
+from vos_core.study.cells import Cell, flatten
+from vos_core.study.graph import Graph
+from vos_core.study.recipe import METHODS
+from vos_core.study.weights_file import read_model_settings
+
+CUE_LABELS = {"M": "m", "M+I": "mi", "M+I+Ref": "ref"}
+
+
+class Chain:
+    """Every setting reaches a job through `read`, so what the cell never reads is known, and is in no key."""
+
+    def __init__(self, cell: Cell, seed: int, numerics: dict[str, Any], catalogue: Catalogue, graph: Graph) -> None:
+        self.cell, self.seed, self.numerics, self.catalogue, self.graph = cell, seed, numerics, catalogue, graph
+        self.values = dict(flatten(cell.recipe.model_dump(mode="json")))
+        self.settings: dict[str, Any] = {}  # those read
+        self.trained_on: list[Split] = []
+        self.evaluated = catalogue.split(self.read("evaluate_on"), self.read("split"))
+        self.model = self._model()
+        self.label = f"{re.split('[:.]', self.model['method'])[-1].lower()}-{CUE_LABELS[self.model['cues']]}"
+        self.start, self.start_data = self._first_weights()
+        self.shards = 0
+        for stage in self.read("stages"):
+            self.start = self._finetune() if stage == "finetune" else {"weights": self._train(stage)}
+            self.start_data = {}
+        self.infer = self._infer()
+        data = {"masks": catalogue.key(self.evaluated, "masks")}
+        settings = {"split": self.evaluated.name, "layout": self.evaluated.source.layout}
+        self.score = graph.add("score", self.label, settings, {"infer": self.infer}, data)
+
+    def read(self, path: str) -> Any:
+        self.settings[path] = self.values[path]
+        return self.values[path]
+
+    def read_section(self, section: str, *names: str) -> dict[str, Any]:
+        names = names or tuple(path.partition(".")[2] for path in self.values if path.startswith(f"{section}."))
+        return {name: self.read(f"{section}.{name}") for name in names}
+
+    def _model(self) -> dict[str, Any]:
+        method = self.read("method")
+        options = self.read_section(method) if method in METHODS else self.read("options")
+        return {
+            "method": method,
+            "cues": self.read("cues"),
+            "network": self.read_section("network"),
+            "options": options,
+        }
+
+    def _first_weights(self) -> tuple[dict[str, str], dict[str, str]]:
+        """As the parents and the data of the chain's first job."""
+        if (init := self.read("init")) is not None:
+            key = self.catalogue.file_key(f"cell {self.cell.name}: init", Path(init))
+            stored = dict(flatten(read_model_settings(self.graph.site.files[key])))
+            differing = [
+                f"{path} is {stored.get(path)}, not {value}"
+                for path, value in flatten(self.model)
+                if stored.get(path) != value and path != "network.resolution"
+            ]
+            if differing:
+                raise InputError(f"cell {self.cell.name}: {init} holds another model ({'; '.join(differing)}).")
+            return {}, {"init": key}
+        if (weights := self.read("backbone_weights")) == "random":
+            return {}, {}
+        data = {} if weights == "imagenet" else {"weights": self.catalogue.file_key("backbone_weights", Path(weights))}
+        if data and Path(weights).suffix != ".safetensors":
+            raise InputError(f"backbone_weights: {weights} is not a .safetensors file; pickles are never loaded.")
+        settings = self.read_section("network", "backbone", "stages")
+        return {
+            "backbone": self.graph.add("backbone", re.sub(r"\W", "-", settings["backbone"]), settings, {}, data)
+        }, {}
+
+    def _training(self, rate: float, poly_power: float) -> dict[str, Any]:
+        train = self.read_section("train", "batch", "crop", "backbone_rate", "dice")
+        train |= {"rate": rate, "poly_power": poly_power}
+        return {"model": self.model, "train": train, "seed": self.seed, "numerics": self.numerics}
+
+    def _offline_rate(self) -> float:
+        rate, method = self.read("train.rate"), self.model["method"]
+        if isinstance(rate, dict) and method not in rate:
+            raise InputError(f"cell {self.cell.name}: train.rate has none for {method}. Add train: {{rate: 1e-4}}.")
+        self.settings["train.rate"] = rate = rate[method] if isinstance(rate, dict) else rate
+        return float(rate)
+
+    def _train(self, stage: str) -> str:
+        settings = self._training(self._offline_rate(), self.read("train.poly_power"))
+        share = 1 if stage == "train" else self.read("pretrain.share" if stage == "pretrain" else "bptt.share")
+        settings["length"] = self.read_section("train", "steps", "epochs") | {"share": share}
+        if stage in ("train", "extra"):
+            settings["distort_masks"] = self.model["method"] == "masktrack" and self.read("train.distort_masks")
+        splits = {}
+        if stage == "pretrain" and self.catalogue.has("stills"):
+            splits["stills"] = self.catalogue.split("stills", "train")
+        if not splits or settings["length"]["epochs"]:  # epochs are counted on the videos
+            entries = {n: e for n, e in self.read("train.data").items() if self.catalogue.has(n) and e["weight"]}
+            if not entries:
+                raise InputError(f"cell {self.cell.name}: train.data names no data set that the study has.")
+            self.settings["train.data"] = entries
+            settings["data"] = [entries[name] for name in sorted(entries)]
+            splits |= {f"videos-{i}": self.catalogue.split(name, "train") for i, name in enumerate(sorted(entries))}
+        self.trained_on += [split for split in splits.values() if split not in self.trained_on]
+        data = {role: self.catalogue.key(split, "masks") for role, split in splits.items()}
+        resolution = {"resolution": self.model["network"]["resolution"]}
+        packs = {
+            role: self.graph.add("pack", split.source.layout, resolution, split.parents, {"train": data[role]})
+            for role, split in splits.items()
+        }
+        return self.graph.add(stage, self.label, settings, self.start | packs, self.start_data | data)
+
+    def _finetune(self) -> dict[str, str]:
+        settings = self._training(self.read("finetune.rate"), poly_power=0)
+        if self.read("finetune.per") == "dataset":
+            return {
+                "weights": self._on_given("finetune", settings | self.read_section("finetune", "samples_per_object"))
+            }
+        self.shards = self.evaluated.videos
+        settings |= self.read_section("finetune", "samples_per_video") | {"shards": self.shards}
+        return {f"weights-{i}": self._on_given("finetune_video", settings | {"shard": i}) for i in range(self.shards)}
+
+    def _infer(self) -> str:
+        rules = self.read_section("infer", "feedback", "background", "normalisation")
+        keeps_frames = self.model["method"] not in ("masktrack", "feelvos")
+        rules["memory_every"] = self.read("infer.memory_every") if keeps_frames else 0
+        rules["memory_cap"] = self.read("infer.memory_cap") if rules["memory_every"] else 1
+        settings = {"model": self.model, "infer": rules, "shards": self.shards, "numerics": self.numerics}
+        return self._on_given("infer", settings)
+
+    def _on_given(self, stage: str, settings: dict[str, Any]) -> str:
+        data = self.start_data | {"given": self.catalogue.key(self.evaluated, "given")}
+        return self.graph.add(stage, self.label, settings, self.start | self.evaluated.parents, data)

@@ -1,0 +1,103 @@
+"""Running one job file: once only, with the code and data that its key stands for, and leaving a record."""
+
+import errno
+import os
+import platform
+import shutil
+import socket
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+
+from filelock import FileLock
+
+from vos_core.errors import InputError
+from vos_core.files import write_json
+from vos_core.study.code import Code
+from vos_core.study.context import Context
+from vos_core.study.job import FAILURE, JOB_FILE, LOCK, LOG, RECORD, Job, stamp
+from vos_core.study.site import SITE_FILE, DataChanged, Site
+
+LIBRARIES = ("torch", "timm", "numpy", "opencv-python-headless", "pillow", "snakemake")
+
+
+def open_job(job_file: Path, threads: int, scratch: Path | None = None) -> Context:
+    if not job_file.is_file():
+        raise InputError(f"{job_file} does not exist. Planning writes a job.json for each job: run `vos plan`.")
+    job, results = Job.load(job_file), job_file.absolute().parents[2]
+    site = Site.load(Path(os.environ.get("VOS_SITE", results / SITE_FILE)))
+    sys.path.append(str(site.method_folder))
+    return Context(job, results, site, scratch or results / job.name, threads)
+
+
+def execute(context: Context, compute: Callable[[Context], None]) -> None:
+    folder = context.folder
+    with FileLock(folder / LOCK):  # a job that outlived its Snakemake may still be at work here
+        try:
+            if not (folder / RECORD).exists():
+                _compute_and_record(context, compute)
+            stamp(folder)
+        except Exception as error:
+            full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+            advice = f"The disk that holds {folder} is full. Make room (`vos gc`), then run again: the job resumes."
+            cause = advice if full else str(error) if isinstance(error, InputError) else repr(error)
+            with suppress(OSError):
+                write_json(folder / FAILURE, {"cause": cause})
+            if full:
+                raise InputError(advice) from None
+            raise
+
+
+def _compute_and_record(context: Context, compute: Callable[[Context], None]) -> None:
+    job, site, folder = context.job, context.site, context.folder
+    _remove([folder / FAILURE, *folder.glob(".partial-*"), *folder.glob("masks/.partial-*")])
+    code = Code(site.method_folder).of_job(job.stage, job.settings)
+    if site.kept_code.get(code, code) != job.code:
+        raise InputError(
+            f"The code has changed since {job.name} was planned, so its result would be mislabelled. "
+            "Plan again, or give --scratch DIR to try this code without keeping the result."
+        )
+    if missing := [parent for parent in job.parents.values() if not (context.results / parent / RECORD).exists()]:
+        raise InputError(f"{job.name} needs {missing[0]}, which has not finished. Run that first.")
+    started = time.monotonic()
+    try:
+        site.verify(job, context.results)
+        compute(context)
+        site.verify(job, context.results)
+    except DataChanged:  # whatever is here may have seen the changed data, so it must not be resumed from
+        kept = [path for path in folder.iterdir() if path.name not in (JOB_FILE, LOCK, LOG)]
+        aside = context.results / "set-aside" / f"{datetime.now():%Y%m%d-%H%M%S}" / job.name
+        for path in kept:
+            aside.mkdir(parents=True, exist_ok=True)
+            path.rename(aside / path.name)
+        raise
+    record = {
+        "key": job.key,
+        "finished": datetime.now(UTC).isoformat(),
+        "seconds": time.monotonic() - started,
+        "code": code,
+        "commit": site.commit,
+        "host": socket.gethostname(),
+        "threads": context.threads,
+        "versions": {"python": platform.python_version(), **_versions()},
+    }
+    write_json(folder / RECORD, record | context.notes)
+
+
+def _versions() -> dict[str, str]:
+    versions = {}
+    for library in LIBRARIES:
+        with suppress(metadata.PackageNotFoundError):
+            versions[library] = metadata.version(library)
+    return versions
+
+
+def _remove(paths: list[Path]) -> None:
+    for path in paths:
+        if path.is_dir():
+            shutil.rmtree(path)
+        path.unlink(missing_ok=True)

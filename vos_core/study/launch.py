@@ -1,0 +1,161 @@
+"""A plan as Snakemake sees it. It is frozen with a copy of the code, so later edits cannot reach its jobs."""
+
+import os
+import re
+import shlex
+import sys
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from snakemake.utils import available_cpu_count
+
+from vos_core.errors import InputError
+from vos_core.files import atomic, read_json, write_json
+from vos_core.study.job import JOB_FILE, LOG, STAMP, digest
+from vos_core.study.loading import suggest
+from vos_core.study.plan import Plan, load_plan
+from vos_core.study.receipts import withdraw_outdated
+from vos_core.study.site import SITE_FILE
+from vos_core.study.stages import STAGES
+from vos_core.study.views import make_views, table_stem
+
+LAUNCH_VARIABLE = "VOS_LAUNCH"
+BEFORE_PREFLIGHT = ("generate", "download", "check", "backbone")
+
+
+@dataclass(frozen=True)
+class Launch:
+    results: str
+    snapshot: str
+    site: str
+    pending: dict[str, list[str]]  # unfinished job -> the jobs that it waits for. No rule matches a finished one.
+    priorities: dict[str, int]
+    views: dict[str, dict[str, Any]]  # "kind/name" -> its file and jobs
+    threads: int
+    devices: int
+
+    @property
+    def vos(self) -> str:
+        path = os.pathsep.join(filter(None, [self.snapshot, os.environ.get("PYTHONPATH")]))
+        return shlex.join(
+            ["env", f"PYTHONPATH={path}", f"VOS_SITE={self.site}", sys.executable, "-P", "-m", "vos_core"]
+        )
+
+    @property
+    def tables(self) -> dict[str, str]:
+        """File stem -> name."""
+        names = [key.removeprefix("table/") for key in self.views if key.startswith("table/")]
+        return {table_stem(name): name for name in names}
+
+    @property
+    def cells_in_tables(self) -> list[str]:
+        return list(self.views["summary/all"]["cells"])
+
+    def stamp(self, stage: str) -> str:
+        names = [re.escape(name.partition("/")[2]) for name in self.pending if name.startswith(f"{stage}/")]
+        return f"{self.results}/{stage}/{{run,{'|'.join(names) or '(?!)'}}}/{STAMP}"
+
+    def log(self, stage: str) -> str:
+        return f"{self.results}/{stage}/{{run}}/{LOG}"
+
+    def job(self, stage: str) -> Callable[[Any], list[str]]:
+        """The job's file, then the stamps that it waits for."""
+
+        def inputs(wildcards: Any) -> list[str]:
+            name = f"{stage}/{wildcards.run}"
+            return [f"{self.results}/{name}/{JOB_FILE}", *self._stamps(self.pending[name])]
+
+        return inputs
+
+    def priority(self, stage: str) -> Callable[[Any], int]:
+        return lambda wildcards: self.priorities[f"{stage}/{wildcards.run}"]
+
+    def view(self, kind: str, name: str) -> list[str]:
+        """The view's file, then the stamps that it waits for."""
+        if (view := self.views.get(f"{kind}/{name}")) is None:
+            known = [key.partition("/")[2] for key in self.views if key.startswith(f"{kind}/")]
+            sys.exit(f"error: this study has no {kind} '{name}', or leaves it out.{suggest(name, known)}")
+        return [f"{self.results}/{view['file']}", *self._stamps(view["jobs"])]
+
+    def start(self, workflow: Any) -> None:
+        withdraw_outdated(Path(self.results), [view["file"] for view in self.views.values()])
+        # A queued job reads a Snakefile and the config files anew when it starts. Give it the copy, and no config.
+        workflow.scheduler._executor.snakefile = f"{self.snapshot}/Snakefile"
+        workflow.config_settings.configfiles = workflow.config_settings.config_args = []
+
+    def _stamps(self, jobs: list[str]) -> list[str]:
+        return [f"{self.results}/{job}/{STAMP}" for job in jobs]
+
+
+def load_launch(workflow: Any) -> Launch:
+    if not workflow.is_main_process:
+        return Launch(**read_json(Path(os.environ[LAUNCH_VARIABLE])))
+    given = workflow.config_settings
+    try:
+        for flag in ("--configfile", "--config"):
+            if [argument.partition("=")[0].rstrip("s") for argument in sys.argv].count(flag) > 1:
+                raise InputError(f"Snakemake keeps only the last {flag}. Give it once, followed by all its values.")
+        plan = load_plan(Path(workflow.basedir), given.configfiles, given.config_args or ())
+    except InputError as error:
+        sys.exit(error.report())
+    launch = freeze(plan)
+    file = Path(launch.site).with_name(f"launch-{digest(asdict(launch))[:12]}.json")
+    write_json(file, asdict(launch))
+    os.environ[LAUNCH_VARIABLE] = str(file)
+    if "cpus" not in workflow.global_resources:  # `--cores 8` is accepted on 2 cores; this keeps to what is there
+        workflow.register_resource("cpus", available_cpu_count())
+    return launch
+
+
+def freeze(plan: Plan) -> Launch:
+    plan.freeze()
+    views = make_views(plan)
+    for view in views:
+        view.freeze(plan.results)
+    snapshot = _snapshot(plan)
+    site = plan.graph.site.model_copy(update={"method_folder": snapshot})
+    site_file = snapshot / "launches" / digest(site.model_dump(mode="json"))[:12] / SITE_FILE
+    site.save(site_file)
+    pending = {
+        name: [*job.parents.values(), *([] if job.stage in BEFORE_PREFLIGHT else plan.preflight)]
+        for name, job in plan.graph.jobs.items()
+        if not plan.is_done(name)
+    }
+    return Launch(
+        str(plan.results),
+        str(snapshot),
+        str(site_file),
+        pending,
+        _priorities(plan),
+        {f"{v.kind}/{v.name}": {"file": v.file, "jobs": v.jobs, "cells": list(v.content["cells"])} for v in views},
+        plan.study.compute.threads or min(8, max(1, available_cpu_count() // 4)),
+        plan.study.compute.devices,
+    )
+
+
+def _priorities(plan: Plan) -> dict[str, int]:
+    """First seeds first; within a seed, early stages first, since they are long and others wait for them."""
+    priorities = dict.fromkeys(plan.graph.jobs, 0)
+    stages = list(reversed(STAGES))
+    for runs in plan.runs.values():
+        for later_seeds, run in enumerate(reversed(runs)):
+            for name in plan.graph.lineage(run.score):
+                stage = plan.graph.jobs[name].stage
+                rank = len(stages) if stage == "score" else stages.index(stage)
+                priorities[name] = max(priorities[name], 100 * later_seeds + rank)
+    return priorities
+
+
+def _snapshot(plan: Plan) -> Path:
+    files = dict(plan.graph.code.whole_package())
+    for path in (plan.folder / "Snakefile", *plan.folder.glob("workflow/rules/*")):
+        files[path.relative_to(plan.folder).as_posix()] = path.read_bytes()
+    folder = plan.results.absolute() / "code" / digest({path: text.hex() for path, text in files.items()})[:12]
+    if not folder.exists():
+        with atomic(folder) as scratch:
+            for name, text in files.items():
+                (scratch / name).parent.mkdir(parents=True, exist_ok=True)
+                (scratch / name).write_bytes(text)
+    return folder

@@ -1,0 +1,55 @@
+"""The matrix as data: cells, the tables whose rows point at them, and claims about them."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import Field, StringConstraints, model_validator
+
+from vos_core.study.recipe import Section
+
+Name = Annotated[str, StringConstraints(pattern=r"^\w[\w.+-]*$", max_length=100)]  # becomes part of a path
+Figures = tuple[float, float | None, float | None]  # G, J, F
+
+
+class Row(Section):
+    labels: list[str] = []
+    """One text per column. A row that points at a grid gets the grid's values as its last labels."""
+    cell: Name | None = None
+    """The cell whose scores it shows."""
+    quoted: Figures | None = None
+    """In place of a cell: G, J and F as published elsewhere, never ranked against a run."""
+    paper: Figures | None = None
+    """The paper's own G, J and F for this row."""
+    versus: Name | None = None
+    """The cell that it is compared with; by default that of its group's first row."""
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.cell is None) == (self.quoted is None):
+            raise ValueError("a row has either a cell or quoted figures")
+        return self
+
+
+class Table(Section):
+    title: str
+    """The caption's first sentence."""
+    columns: dict[str, list[str]] = Field(min_length=1)
+    """Each label column's heading, and the settings that its labels name. Each row's cell must set those itself."""
+    groups: list[Annotated[list[Row], Field(min_length=1)]] = Field(min_length=1)
+    """Rows, in groups that a rule separates."""
+    notes: list[str] = []
+    """Footnotes."""
+
+    @property
+    def rows(self) -> list[Row]:
+        return [row for group in self.groups for row in group]
+
+    @property
+    def cells(self) -> list[str]:
+        return list(dict.fromkeys(name for row in self.rows for name in (row.cell, row.versus) if name))
+
+
+class Matrix(Section):
+    cells: dict[Name, dict[str, Any]]
+    """Each cell's overrides of the study's defaults, and optionally a `base` cell, a `grid`, or outside `masks`."""
+    tables: dict[Name, Table]
+    """The tables, by number or name."""

@@ -1,0 +1,128 @@
+"""A study's plan: every cell's runs, and the jobs behind them."""
+
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from vos_core.errors import InputError, collect
+from vos_core.files import read_json, write_json
+from vos_core.study.catalogue import Catalogue
+from vos_core.study.cells import Cell, resolve
+from vos_core.study.chain import Chain
+from vos_core.study.graph import Graph
+from vos_core.study.job import RECORD, STAMP, stamp
+from vos_core.study.loading import load_study, suggest
+from vos_core.study.matrix import Table
+from vos_core.study.recipe import Defaults
+from vos_core.study.settings import Study
+from vos_core.study.site import SITE_FILE, Site
+
+KEPT_CODE = "kept-code.json"
+PRECISION = "precision.json"
+
+
+@dataclass(frozen=True)
+class Plan:
+    study: Study
+    folder: Path  # holds the Snakefile
+    graph: Graph
+    runs: dict[str, list[Chain]]  # by cell, one per seed
+    tables: dict[str, Table]
+    preflight: list[str]  # jobs that must pass before anything is trained
+
+    @property
+    def results(self) -> Path:
+        return self.graph.results
+
+    def is_done(self, job: str) -> bool:
+        return (self.results / job / RECORD).exists()
+
+    def cell(self, name: str) -> list[Chain]:
+        if name in self.runs:
+            return self.runs[name]
+        if name in self.study.matrix.cells and "grid" not in self.study.matrix.cells[name]:
+            raise InputError(f"The cell '{name}' is left out by the study's `tables` or `test_dev`.")
+        raise InputError(f"There is no cell '{name}'.{suggest(name, self.runs)}")
+
+    def jobs_of(self, cell: str) -> list[str]:
+        return list(dict.fromkeys(job for run in self.cell(cell) for job in self.graph.lineage(run.score)))
+
+    def cells_by_job(self) -> dict[str, list[str]]:
+        users: dict[str, list[str]] = {}
+        for cell in self.runs:
+            for job in self.jobs_of(cell):
+                users.setdefault(job, []).append(cell)
+        return users
+
+    def freeze(self) -> None:
+        """Write what jobs need in order to run by themselves, and make each stamp agree with its record."""
+        self.graph.site.save(self.results / SITE_FILE)
+        for name, job in self.graph.jobs.items():
+            job.freeze(self.results)
+            if not self.is_done(name):
+                (self.results / name / STAMP).unlink(missing_ok=True)
+            elif not (self.results / name / STAMP).exists():
+                stamp(self.results / name)
+
+
+def load_plan(folder: Path, configfiles: Sequence[Path] = (), overrides: Sequence[str] = ()) -> Plan:
+    return make_plan(load_study(folder, configfiles, overrides), folder)
+
+
+def make_plan(study: Study, folder: Path, kept_code: dict[str, str] | None = None) -> Plan:
+    cells, tables = resolve(study)
+    results = study.results.expanduser() / study.name
+    if kept_code is None:
+        kept_code = read_json(results / KEPT_CODE)["hashes"] if (results / KEPT_CODE).exists() else {}
+    graph = Graph(
+        results,
+        Site(compute=study.compute, kept_code=kept_code, method_folder=folder.absolute(), commit=_commit(folder)),
+    )
+    catalogue = Catalogue(study, graph)
+    numerics = {"precision": _precision(study, results), "tuned": study.tuned}
+
+    def runs_of(cell: Cell) -> list[Chain]:
+        runs = [Chain(cell, seed, numerics, catalogue, graph) for seed in study.seeds]
+        if unread := sorted(cell.own - runs[0].settings.keys()):
+            raise InputError(f"cell {cell.name}: its method and stages never read {', '.join(unread)}. Remove that.")
+        if study.compute.devices > runs[0].settings.get("train.batch", study.compute.devices):
+            raise InputError("compute.devices is more than train.batch, so some devices would get no sample.")
+        return runs
+
+    runs = dict(zip(cells, collect(runs_of, cells.values()), strict=True))
+    collect(lambda item: _check_pins(*item, runs), tables.items())
+    preflight = catalogue.add_checks() + [name for name, job in graph.jobs.items() if job.stage == "backbone"]
+    return Plan(study, folder, graph, runs, tables, preflight)
+
+
+def _check_pins(name: str, table: Table, runs: dict[str, list[Chain]]) -> None:
+    """A label must stay true whatever the study's defaults are."""
+    named = [setting for settings in table.columns.values() for setting in settings]
+    faults = []
+    for run in (runs[row.cell][0] for row in table.rows if row.cell):
+        for setting in named:
+            if setting not in run.values:
+                faults.append(f"table {name}: a column names '{setting}', no setting.{suggest(setting, run.values)}")
+            elif setting in run.settings.keys() - run.cell.pinned and setting.split(".")[0] in Defaults.model_fields:
+                faults.append(f"table {name}: its labels name {setting}, so the cell {run.cell.name} must set that.")
+    if faults:
+        raise InputError(*faults)
+
+
+def _precision(study: Study, results: Path) -> Any:
+    """Decided once and kept, so that reading the results on another machine does not retrain them."""
+    if study.precision != "auto" or not study.tuned:
+        return "fp32" if study.precision == "auto" else study.precision
+    if not (results / PRECISION).exists():
+        question = "from vos_core.models.hardware import fastest_precision; print(fastest_precision())"
+        answer = subprocess.run([sys.executable, "-P", "-c", question], stdout=subprocess.PIPE, text=True, check=True)
+        write_json(results / PRECISION, {"precision": answer.stdout.split()[-1]})
+    return read_json(results / PRECISION)["precision"]
+
+
+def _commit(folder: Path) -> str | None:
+    command = "git describe --always --dirty --abbrev=40 --exclude '*'"  # through a shell, as git may be absent
+    return subprocess.run(command, shell=True, cwd=folder, capture_output=True, text=True).stdout.strip() or None

@@ -1,0 +1,109 @@
+"""The settings of a study: its data, its matrix, how it is computed, and the defaults of its cells."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
+
+from vos_core.data.source import Source
+from vos_core.study.matrix import Matrix, Name
+from vos_core.study.recipe import Defaults, NonNegative, Section
+
+BUILT_IN_DATA = ("davis", "youtube_vos", "stills")
+Side = Annotated[int, Field(ge=32, le=2160)]
+
+
+class Generated(Section):
+    seed: NonNegativeInt
+    """Seed of the generated data, apart from the training seeds."""
+    height: Side
+    """Frame height."""
+    width: Side
+    """Frame width."""
+    frames: int = Field(ge=3)
+    """Frames per video."""
+    train: PositiveInt
+    """Train videos."""
+    val: PositiveInt
+    """Val videos."""
+    test_dev: PositiveInt
+    """Test-dev videos; unlike the real ones, they have ground truth."""
+    stills: PositiveInt
+    """Still images."""
+
+
+class Archive(Section):
+    url: str
+    """A zip that unpacks to DAVIS/."""
+    sha256: str | None
+    """Its checksum, or null where none is known."""
+    videos: PositiveInt
+    """Evaluated videos in it: per-video fine-tuning is split into this many jobs."""
+
+
+class Downloads(Section):
+    train_val: Archive
+    test_dev: Archive
+
+
+class Compute(Section):
+    """None of these changes a result beyond rounding, so none is in a key."""
+
+    threads: PositiveInt | None
+    """CPU threads of a training or inference job; null is a quarter of the machine's, from 1 to 8."""
+    devices: PositiveInt
+    """GPUs (or, without any, processes) that one pretraining, off-line or BPTT job spans."""
+    micro_batch: PositiveInt | None
+    """Samples that one device takes at once; gradients accumulate up to the batch. Null takes its whole share."""
+    chunk: PositiveInt
+    """Objects that go through the network at once in inference."""
+    checkpoint_seconds: NonNegative
+    """Time between checkpoints."""
+    watches: NonNegativeInt
+    """How often per training the held-out train videos are scored."""
+    store_gb: NonNegative
+    """A training set is decoded once if it fits this; otherwise it is streamed."""
+
+
+class Study(Defaults):
+    name: Name
+    """Results go to `<results>/<name>/`."""
+    results: Path
+    """The folder for all studies' results."""
+    seeds: list[NonNegativeInt] = Field(min_length=1)
+    """Every cell runs once per seed."""
+    tables: Literal["all"] | list[Name]
+    """The tables to build, such as [1, 3]."""
+    test_dev: bool
+    """False leaves out the cells that are evaluated on test-dev."""
+    davis: Literal["generated", "download"] | Path | Source
+    """`generated`, `download`, or a copy of DAVIS 2017."""
+    youtube_vos: Literal["none"] | Path | Source
+    """A copy of YouTube-VOS, or `none`."""
+    stills: Literal["generated", "none"] | Path | Source
+    """Image and mask folders for pretraining; with `none` it uses single training frames."""
+    datasets: dict[Name, Source]
+    """Your own data sets, by name."""
+    generated: Generated
+    downloads: Downloads
+    precision: Literal["auto", "bf16", "fp32"]
+    """`auto` is bf16 where the hardware has it; it is decided once per results folder."""
+    tuned: bool
+    """False is the plain baseline: fp32, default memory layout, batch norm unfolded."""
+    compute: Compute
+    matrix: Matrix
+
+    @field_validator("seeds", "tables", mode="before")
+    @classmethod
+    def _one_is_a_list(cls, value: object) -> object:
+        return [value] if isinstance(value, str | int) and value != "all" else value
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        if len(set(self.seeds)) < len(self.seeds):
+            raise ValueError("seeds: a seed is listed twice, and would count as two runs")
+        if taken := [name for name in BUILT_IN_DATA if name in self.datasets]:
+            raise ValueError(f"datasets.{taken[0]}: that name is built in; set the top-level '{taken[0]}' instead")
+        if not self.tuned and self.precision == "bf16":
+            raise ValueError("the plain baseline (tuned: false) is fp32; set precision to fp32 or auto")
+        return self

@@ -1,0 +1,86 @@
+"""What a job needs but is not keyed by: where its data lies, and how much of the machine it may use."""
+
+import hashlib
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import BaseModel
+
+from vos_core.data.fingerprint import Fingerprint, fingerprint
+from vos_core.data.layouts import open_split
+from vos_core.data.source import Source
+from vos_core.data.video import Video
+from vos_core.errors import InputError
+from vos_core.files import read_json, write_json
+from vos_core.study.job import Job, digest
+from vos_core.study.settings import Compute
+
+SITE_FILE = "site.json"
+HASH_CACHE = "hashes"
+
+Reads = Literal["given", "masks"]  # with the frames: the given masks alone, or all of them
+
+
+def data_key(content: Fingerprint, reads: Reads) -> str:
+    return digest([reads, content.frames, getattr(content, reads)])
+
+
+def content_key(path: Path) -> str:
+    """Of a weights file, or a folder of predicted masks."""
+    hashes = {}
+    for file in sorted(path.glob("*/*.[pP][nN][gG]")) if path.is_dir() else [path]:
+        if not file.name.startswith("."):
+            with file.open("rb") as stream:
+                hashes[file.relative_to(path).as_posix()] = hashlib.file_digest(stream, "sha256").hexdigest()
+    return digest(hashes)
+
+
+class Place(BaseModel):
+    source: Source
+    split: str
+    reads: Reads
+    producer: str | None = None  # the job that generates or downloads it; the source's root is then inside that
+
+    def located(self, results: Path) -> Source:
+        if self.producer is None:
+            return self.source
+        return self.source.model_copy(update={"root": results / self.producer / self.source.root})
+
+    def open(self, results: Path) -> list[Video]:
+        return open_split(self.located(results), self.split)
+
+
+class Site(BaseModel):
+    compute: Compute
+    places: dict[str, Place] = {}
+    files: dict[str, Path] = {}
+    urls: dict[str, str] = {}  # by download job: one with a checksum is not keyed by where it comes from
+    kept_code: dict[str, str] = {}  # hash of today's code -> the hash that stands for it in keys
+    method_folder: Path = Path()  # where users' own methods are looked for
+    commit: str | None = None
+
+    def save(self, path: Path) -> None:
+        write_json(path, self.model_dump(mode="json"))
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        return cls.model_validate(read_json(path))
+
+    def verify(self, job: Job, results: Path) -> None:
+        """Data that changed after planning must not end up under the old key."""
+        for key in job.data.values():
+            if place := self.places.get(key):
+                if place.producer:
+                    continue
+                path = place.source.root
+                found = data_key(fingerprint(place.source, place.split, results / HASH_CACHE), place.reads)
+            elif (file := self.files.get(key)) and file.exists():
+                path, found = file, content_key(file)
+            else:
+                raise InputError(f"The data of {job.name} is no longer in the study. Run `vos plan` with it first.")
+            if found != key:
+                raise DataChanged(f"{path} changed after {job.name} was planned. Run the study again to plan anew.")
+
+
+class DataChanged(InputError):
+    pass

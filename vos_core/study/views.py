@@ -1,0 +1,83 @@
+"""Views: the outputs that have plain names (tables, cells' scores), each written from a frozen description."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from vos_core.files import read_json, write_json
+from vos_core.study.catalogue import Split
+from vos_core.study.chain import Chain
+from vos_core.study.job import digest
+from vos_core.study.plan import Plan
+from vos_core.study.receipts import VIEWS, receipt_of
+
+
+@dataclass(frozen=True)
+class View:
+    kind: str
+    name: str
+    outputs: list[str]  # within the results
+    content: dict[str, Any]
+
+    @cached_property
+    def file(self) -> str:
+        return f"{VIEWS}/{self.kind}-{self.name}/{digest([self.outputs, self.content])[:16]}.json"
+
+    @property
+    def jobs(self) -> list[str]:
+        return list(dict.fromkeys(run["score"] for cell in self.content["cells"].values() for run in cell["runs"]))
+
+    def freeze(self, results: Path) -> None:
+        if not (path := results / self.file).exists():
+            write_json(path, {"kind": self.kind, "name": self.name, "outputs": self.outputs, **self.content})
+        elif (receipt := receipt_of(path)).exists() and read_json(receipt)["from"] != path.name:
+            os.utime(path)  # settings went back to an earlier state: be newer than the outputs, even with no metadata
+
+
+def table_stem(name: str) -> str:
+    return f"table{name}" if name[0].isdigit() else f"table_{name}"
+
+
+def make_views(plan: Plan) -> list[View]:
+    cells = {name: _describe_cell(plan, runs) for name, runs in plan.runs.items()}
+    tables = {name: table.model_dump(mode="json") for name, table in plan.tables.items()}
+    for name, table in tables.items():
+        table["columns"] = list(table["columns"].items())  # their order must count in the digest
+        table["stem"] = table_stem(name)
+    code = {path: text.hex() for path, text in plan.graph.code.whole_package().items() if "/reporting/" in path}
+    common = {"study": plan.study.name, "seeds": plan.study.seeds, "code": digest(code)}
+
+    def view(kind: str, name: str, outputs: list[str], table_names: list[str], cell_names: list[str]) -> View:
+        cell_names = cell_names + [cell for table in table_names for cell in plan.tables[table].cells]
+        chosen = {"tables": [{"name": t, **tables[t]} for t in table_names], "cells": {c: cells[c] for c in cell_names}}
+        return View(kind, name, outputs, common | chosen)
+
+    return [
+        *(view("cell", name, [f"cells/{name}/scores.json"], [], [name]) for name in cells),
+        *(view("table", n, [f"tables/{table_stem(n)}.{x}" for x in ("md", "tex", "csv")], [n], []) for n in tables),
+        view("summary", "all", ["tables/cells.csv", "tables/tables.tex"], list(tables), []),
+    ]
+
+
+def _describe_cell(plan: Plan, runs: list[Chain]) -> dict[str, Any]:
+    def describe_split(split: Split) -> dict[str, Any]:
+        return {
+            "dataset": split.dataset,
+            "split": split.name,
+            "layout": split.source.layout,
+            "generated": split.generated,
+        }
+
+    def describe_run(run: Chain) -> dict[str, Any]:
+        jobs = {name: plan.graph.jobs[name] for name in plan.graph.lineage(run.score)}
+        code_now = {name: plan.graph.code.of_job(job.stage, job.settings) for name, job in jobs.items()}
+        return {"seed": run.seed, "infer": run.infer, "score": run.score, "jobs": code_now}
+
+    return {
+        "settings": runs[0].settings | runs[0].numerics,
+        "evaluated_on": describe_split(runs[0].evaluated),
+        "trained_on": [describe_split(split) for split in runs[0].trained_on],
+        "runs": [describe_run(run) for run in runs],
+    }

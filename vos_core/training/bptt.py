@@ -1,0 +1,44 @@
+"""Back-propagation through time: each frame gets the previous soft prediction, with its gradient."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from numpy.random import Generator
+from torch import Tensor
+
+from vos_core.models.method import Method, Past
+from vos_core.study.context import Context
+from vos_core.study.job import WEIGHTS
+from vos_core.training.clips import Batch, Clip, Layer
+from vos_core.training.corpus import Corpus, held_out_videos, stage_steps, training_parts
+from vos_core.training.loop import Stage, train
+from vos_core.training.warps import random_crop
+
+FRAMES = 3
+
+
+def sample_sequence(corpus: Corpus, crop: int, rng: Generator) -> Clip:
+    anchor = corpus.draw(rng)
+    positions = [anchor.position]
+    for still_to_come in reversed(range(FRAMES - 1)):
+        positions.append(min(anchor.later(rng, positions[-1]), len(anchor.reel) - 1 - still_to_come))
+    frames = [anchor.reel.read(position) for position in positions]
+    return [Layer(frames, [random_crop(rng, anchor.mask(frames[0]), crop)] * FRAMES, anchor.object_id)]
+
+
+def from_own_predictions(model: Method, batch: Batch) -> Iterator[tuple[int, Tensor]]:
+    previous = model.remember(model.glance(batch.images[0]), batch.masks[0], batch.others[0])
+    reference = previous if model.uses_reference else None
+    for frame in range(1, len(batch.images)):
+        features = model.encode(batch.images[frame])
+        logits = model.predict(features, Past(reference, previous))
+        yield frame, logits
+        if frame + 1 < len(batch.images):
+            previous = model.remember(features, logits.sigmoid(), batch.others[frame])
+
+
+def run(context: Context) -> None:
+    corpus = Corpus(training_parts(context), frames_after=FRAMES - 1)
+    sampler = partial(sample_sequence, corpus, context.settings["train"]["crop"])
+    stage = Stage(sampler, from_own_predictions, stage_steps(context), "bptt", held_out_videos(context))
+    train(context, stage, context.folder / WEIGHTS)

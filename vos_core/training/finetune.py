@@ -1,0 +1,50 @@
+"""Fine-tuning on the given masks of the evaluated split, and on no other mask."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from numpy.random import Generator
+
+from vos_core.data.footage import Reel, given_reels
+from vos_core.data.video import Video
+from vos_core.study.context import Context
+from vos_core.study.job import WEIGHTS
+from vos_core.training.clips import Clip, Layer
+from vos_core.training.loop import Stage, train
+from vos_core.training.objective import from_true_masks
+from vos_core.training.warps import box_of, random_affine, random_crop
+
+Objects = list[tuple[Reel, int]]
+
+
+def sample_first_frame(objects: Objects, crop: int, rng: Generator) -> Clip:
+    """Each frame gets its own warp: a shared one would teach the network to copy its input mask."""
+    reel, object_id = objects[rng.integers(len(objects))]
+    mask = (frame := reel.read(0))[..., 3] == object_id
+    reference, window = (random_crop(rng, mask, crop, flip=False) for _ in range(2))
+    previous, current = (random_affine(rng, window, box_of(mask), shift=0.15, scale=0.1) for _ in range(2))
+    return [Layer([frame] * 3, [reference, previous, current], object_id)]
+
+
+def given_objects(context: Context, videos: Sequence[Video]) -> Objects:
+    resolution = context.settings["model"]["network"]["resolution"]
+    return [(reel, i) for video in videos for reel in given_reels(video, resolution) for i in reel.objects[0]]
+
+
+def finetune(context: Context, objects: Objects, samples: int, output: Path) -> None:
+    settings = context.settings["train"]
+    sampler = partial(sample_first_frame, objects, settings["crop"])
+    train(context, Stage(sampler, from_true_masks, math.ceil(samples / settings["batch"]), "finetune"), output)
+
+
+def per_dataset(context: Context) -> None:
+    objects = given_objects(context, context.videos("given"))
+    finetune(context, objects, context.settings["samples_per_object"] * len(objects), context.folder / WEIGHTS)
+
+
+def per_video(context: Context) -> None:
+    for video in context.videos("given")[context.settings["shard"] :: context.settings["shards"]]:
+        if not (output := context.folder / f"{video.name}.safetensors").exists():
+            finetune(context, given_objects(context, [video]), context.settings["samples_per_video"], output)

@@ -1,0 +1,48 @@
+"""Off-line training on videos: previous masks are ground truth."""
+
+from functools import partial
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from vos_core.study.context import Context
+from vos_core.study.job import WEIGHTS
+from vos_core.training.clips import Clip, Layer
+from vos_core.training.corpus import Corpus, held_out_videos, stage_steps, training_parts
+from vos_core.training.loop import Stage, train
+from vos_core.training.objective import from_true_masks
+from vos_core.training.warps import box_of, random_affine, random_crop, random_spline
+
+DILATION_AT_480P = 5
+
+
+def sample_triplet(corpus: Corpus, crop: int, distort_masks: bool, rng: Generator) -> Clip:
+    """A reference from anywhere in the video, and two near frames that share a crop, so that motion stays real."""
+    anchor = corpus.draw(rng)
+    positions = rng.choice(anchor.reel.showing(anchor.object_id)), anchor.position, anchor.later(rng, anchor.position)
+    frames = reference, previous, current = [anchor.reel.read(int(position)) for position in positions]
+    window = random_crop(rng, anchor.mask(previous), crop)
+    grids = [random_crop(rng, anchor.mask(reference), crop), window, window]
+    if distort_masks:
+        simulated, grid = distort(rng, anchor.mask(current), window)
+        frames = [*frames, np.dstack([current[..., :3], simulated * np.uint8(anchor.object_id)])]
+        grids.append(grid)
+    return [Layer(frames, grids, anchor.object_id)]
+
+
+def distort(rng: Generator, mask: np.ndarray, window: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """MaskTrack's simulated previous mask: dilated, and seen through a shifted, scaled and bent window."""
+    if not mask.any():
+        return mask, window
+    radius = round(DILATION_AT_480P * min(mask.shape) / 480)
+    dilated = cv2.dilate(mask.view(np.uint8), cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1,) * 2))
+    box = box_of(mask)
+    return dilated, random_spline(rng, random_affine(rng, window, box, shift=0.1, scale=0.05), box)
+
+
+def run(context: Context) -> None:
+    corpus = Corpus(training_parts(context), frames_after=1)
+    sampler = partial(sample_triplet, corpus, context.settings["train"]["crop"], context.settings["distort_masks"])
+    stage = Stage(sampler, from_true_masks, stage_steps(context), context.job.stage, held_out_videos(context))
+    train(context, stage, context.folder / WEIGHTS)

@@ -1,0 +1,14 @@
+rule infer:
+    """A palette PNG for every frame."""
+    input:
+        launch.job("infer"),
+    output:
+        launch.stamp("infer"),
+    log:
+        launch.log("infer"),
+    priority: launch.priority("infer")
+    threads: launch.threads
+    resources:
+        cpus=lambda wildcards, threads: threads,
+    shell:
+        RUN

@@ -1,0 +1,14 @@
+rule score:
+    """J, F and G, or a submission where there is no ground truth."""
+    input:
+        launch.job("score"),
+    output:
+        launch.stamp("score"),
+    log:
+        launch.log("score"),
+    localrule: True
+    threads: 1
+    resources:
+        cpus=lambda wildcards, threads: threads,
+    shell:
+        RUN

@@ -1,0 +1,52 @@
+rule write_cell:
+    """One cell's scores, by seed."""
+    input:
+        lambda wildcards: launch.view("cell", wildcards.cell),
+    output:
+        f"{launch.results}/cells/{{cell}}/scores.json",
+    log:
+        f"{launch.results}/views/cell-{{cell}}/log.txt",
+    localrule: True
+    resources:
+        cpus=1,
+    shell:
+        PUBLISH
+
+
+rule write_table:
+    input:
+        lambda wildcards: launch.view("table", wildcards.table.removeprefix("_")),
+    output:
+        multiext(f"{launch.results}/tables/table{{table,[0-9_].*}}", ".md", ".tex", ".csv"),
+    log:
+        f"{launch.results}/views/table{{table}}.log",
+    localrule: True
+    resources:
+        cpus=1,
+    shell:
+        PUBLISH
+
+
+rule write_summary:
+    """Every row as CSV, and a LaTeX document that holds all tables."""
+    input:
+        launch.view("summary", "all"),
+    output:
+        f"{launch.results}/tables/cells.csv",
+        f"{launch.results}/tables/tables.tex",
+    log:
+        f"{launch.results}/views/summary-all/log.txt",
+    localrule: True
+    resources:
+        cpus=1,
+    shell:
+        PUBLISH
+
+
+for table in launch.tables:
+
+    rule:
+        name:
+            table
+        input:
+            f"{launch.results}/tables/{table}.md",
