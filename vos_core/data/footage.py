@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from vos_core.data.masks import VOID
-from vos_core.data.resize import ids_in, resize_frame, resize_labels, working_size
+from vos_core.data.masks import objects_in
+from vos_core.data.resize import resize_frame, resize_labels, working_size
 from vos_core.data.video import Video
 from vos_core.files import atomic, read_json, write_json
 
@@ -36,10 +36,6 @@ class Reel:
 
 def labelled_frame(rgb: np.ndarray, labels: np.ndarray, resolution: int) -> np.ndarray:
     return np.dstack([resize_frame(rgb, resolution), resize_labels(labels, resolution)])
-
-
-def objects_in(labels: np.ndarray) -> list[int]:
-    return [object_id for object_id in ids_in(np.ascontiguousarray(labels)) if object_id != VOID]
 
 
 def given_reels(video: Video, resolution: int) -> list[Reel]:

@@ -5,6 +5,8 @@ import math
 import cv2
 import numpy as np
 
+from vos_core.data.masks import objects_in
+
 STRIDE = 16
 
 
@@ -24,16 +26,11 @@ def resize_frame(rgb: np.ndarray, resolution: int) -> np.ndarray:
     return cv2.resize(rgb, (width, height), interpolation=cv2.INTER_LINEAR)
 
 
-def ids_in(labels: np.ndarray) -> list[int]:
-    """The non-zero values of a uint8 label map."""
-    return (np.flatnonzero(cv2.calcHist([labels], [0], None, [256], [0, 256]).ravel()[1:]) + 1).tolist()
-
-
 def resize_labels(labels: np.ndarray, resolution: int) -> np.ndarray:
     """Nearest neighbour, except that an object too small to survive it keeps one pixel."""
     height, width = working_size(labels.shape[0], labels.shape[1], resolution)
     resized = cv2.resize(labels, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
-    for lost in sorted(set(ids_in(labels)) - set(ids_in(resized))):
+    for lost in sorted(set(objects_in(labels)) - set(objects_in(resized))):
         rows, columns = np.nonzero(labels == lost)
         middle = len(rows) // 2
         resized[rows[middle] * height // labels.shape[0], columns[middle] * width // labels.shape[1]] = lost

@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vos_core.data.resize import ids_in, resize_frame, resize_labels
+from vos_core.data.masks import objects_in
+from vos_core.data.resize import resize_frame, resize_labels
 from vos_core.models.layers import resize
 from vos_core.models.method import Method, Past
 from vos_core.models.runtime import Runtime
@@ -41,7 +42,7 @@ class Tracker:
         `given` holds the labels of objects that start here. It overwrites its own pixels and no others.
         """
         labels = torch.zeros(rgb.shape[:2], dtype=torch.uint8, device=self.runtime.device)
-        joining = [] if given is None else ids_in(given)
+        joining = [] if given is None else objects_in(given)
         if not self.ids and not joining:
             return labels
         resolution = self.model.network.resolution
