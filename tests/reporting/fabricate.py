@@ -1,0 +1,98 @@
+"""A results folder for a real plan, with made-up outcomes in place of training."""
+
+import json
+import zlib
+from pathlib import Path
+
+import numpy as np
+import yaml
+
+from vos_core.data.generate import generate
+from vos_core.data.masks import write_mask
+from vos_core.files import read_json, write_json
+from vos_core.reporting.publish import publish
+from vos_core.scoring.evaluate import score_videos
+from vos_core.study.plan import load_plan
+from vos_core.study.views import make_views
+
+ROOT = Path(__file__).parents[2]
+GENERATED = {"height": 48, "width": 80, "frames": 6, "train": 3, "val": 4, "test_dev": 2, "stills": 1}
+
+
+class Fabricated:
+    def __init__(self, folder, **settings):
+        settings = {"results": str(folder), "precision": "fp32", "seeds": [0], "generated": GENERATED} | settings
+        folder.mkdir(exist_ok=True)
+        (folder / "study.yaml").write_text(yaml.safe_dump(settings, sort_keys=False))
+        self.plan = load_plan(ROOT, [folder / "study.yaml"])
+        self.results = self.plan.results
+        self.plan.freeze()
+        self.views = {}
+        for view in make_views(self.plan):
+            view.freeze(self.results)
+            self.views[f"{view.kind}/{view.name}"] = read_json(self.results / view.file)
+        for name, job in self.plan.graph.jobs.items():
+            if job.stage != "score":
+                self.record(name)
+
+    def record(self, name, **notes):
+        job = self.plan.graph.jobs[name]
+        rng = np.random.default_rng(zlib.crc32(name.encode()))
+        record = {"key": job.key, "finished": "2026-01-01", "seconds": 9.0, "code": job.code, "commit": "c0ffee"}
+        record |= {"versions": {"torch": "2.11"}, "host": "node"}
+        if job.stage == "pack":
+            record |= {"videos": 7 if job.label == "stills" else 40}
+        elif job.stage == "infer":
+            record |= {"device": "CPU", "frames_per_second": rng.uniform(20, 90)}
+        elif "train" in job.settings:
+            steps = round(300 * job.settings["length"]["share"]) if "length" in job.settings else 12
+            record |= {"device": "CPU", "steps": steps}
+            points = [{"step": s, "loss": 3 / (s + 3) + rng.uniform(0, 0.05)} for s in range(2, steps + 1, 10)]
+            (self.results / name / "weights.curve.jsonl").write_text("".join(json.dumps(p) + "\n" for p in points))
+        write_json(self.results / name / "record.json", record | notes)
+
+    def finish(self, cell, seed, scores):
+        run = next(run for run in self.plan.runs[cell] if run.seed == seed)
+        write_json(self.results / run.score / "scores.json", scores)
+        self.record(run.score)
+
+    def score(self, cell, seed, videos, **extra):
+        """`videos` holds each video's objects' G. Their J is 2 lower and their F 2 higher."""
+        objects = {
+            f"v{v}_{k + 1}": {"J": g - 2, "F": g + 2, "video": f"v{v}", "J_frames": [g - 2] * 4}
+            for v, video in enumerate(videos)
+            for k, g in enumerate(map(float, video))
+        }
+        g = float(np.mean([value["J"] + 2 for value in objects.values()]))
+        scores = {"scored": True, "G": g, "J": g - 2, "F": g + 2, "protocol": "DAVIS semi-supervised protocol"}
+        counts = {"videos": len(videos), "frames": 6 * len(videos), "objects": len(objects)}
+        self.finish(cell, seed, scores | {"counts": counts, "objects": objects} | extra)
+
+    def score_all(self, level=lambda cell: 50, noise=0.5, videos=16):
+        rng = np.random.default_rng(0)
+        difficulty = [rng.normal(0, 10, 1 + v % 3) for v in range(videos)]
+        for cell, runs in self.plan.runs.items():
+            for run in runs:
+                self.score(cell, run.seed, [level(cell) + d + rng.normal(0, noise, len(d)) for d in difficulty])
+
+    def segment_all(self):
+        """Real generated videos, and the real scores of predictions that drift off the truth."""
+        jobs = self.plan.graph.jobs
+        for name in (name for name, job in jobs.items() if job.stage == "generate"):
+            generate(self.results / name / "data", **jobs[name].settings)
+        for position, (cell, runs) in enumerate(self.plan.runs.items()):
+            for run in (run for run in runs if not self.plan.is_done(run.score)):
+                videos = self.plan.graph.site.places[jobs[run.score].data["masks"]].open(self.results)
+                masks = self.results / run.infer / "masks"
+                for video in videos:
+                    (masks / video.name).mkdir(parents=True)
+                    for index, frame in enumerate(video.frames):
+                        drift = round(index * (0.2 + position % 4 * 0.4 + run.seed * 0.1))
+                        write_mask(masks / video.name / f"{frame.stem}.png", np.roll(video.read_mask(index), drift, 1))
+                self.finish(cell, run.seed, {"scored": True, **score_videos(videos, masks).as_dict()})
+
+    def publish(self, name):
+        """The text outputs, by file name."""
+        publish(self.views[name], self.results)
+        paths = [self.results / output for output in self.views[name]["outputs"]]
+        return {path.name: path.read_text(encoding="utf-8") for path in paths if path.is_file()}

@@ -1,0 +1,84 @@
+"""The sentences that say what produced a table: its data, model size, protocol and seeds."""
+
+from typing import Any
+
+from vos_core.reporting.rows import Table
+from vos_core.reporting.runs import Cell
+
+DAVIS_VAL = {"videos": 30, "frames": 1999, "objects": 61}
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def caption(table: Table, study: str) -> str:
+    parts = {
+        "Evaluated on": table.by_cell(evaluated_on),
+        "Scoring:": table.by_cell(protocol),
+        "Trained on": table.by_cell(trained_on),
+        "Model size:": table.by_cell(model_size),
+        "Runs:": table.by_cell(seeds),
+    }
+    return " ".join([f"Study: {study}.", *(f"{lead} {text}." for lead, text in parts.items() if text)])
+
+
+def evaluated_on(cell: Cell) -> str:
+    split = cell.evaluated_on
+    counts = next((run.scores["counts"] for run in cell.runs if run.scores), {})
+    sizes = ", ".join(count(number, noun.removesuffix("s")) for noun, number in counts.items()) or "not yet counted"
+    if split["generated"]:
+        return f"generated {split['split']} videos, not DAVIS ({sizes})"
+    if split["layout"] == "davis2017" and split["split"] == "val" and counts:
+        if counts == DAVIS_VAL:
+            return "DAVIS 2017 val"
+        is_part = split["dataset"] == "davis" and counts["videos"] < DAVIS_VAL["videos"]
+        sizes += "; a subset, not DAVIS 2017 val" if is_part else "; not DAVIS 2017 val"
+    return f"the {split['split']} split of {split['dataset']} ({sizes})"
+
+
+def protocol(cell: Cell) -> str | None:
+    return next((run.scores["protocol"] for run in cell.having("scored")), None)
+
+
+def trained_on(cell: Cell) -> str | None:
+    """Fine-tuning is left to the labels and the budget: it sees only the given masks of the evaluated split."""
+    run = cell.runs[0]
+    packs = dict.fromkeys(
+        parent
+        for name in run.jobs_of("pretrain", "train", "extra", "bptt")
+        for parent in run.results.job(name).parents.values()
+        if parent.startswith("pack/")
+    )
+    # Both are in order of first use; two data sets with equal content share one pack, and then go uncounted.
+    records = [run.results.record(pack) for pack in packs] if len(packs) == len(cell.trained_on) else []
+    sets = [_training_set(cell, split, records[i] if records else {}) for i, split in enumerate(cell.trained_on)]
+    if not sets and run.jobs_of("finetune", "finetune_video"):
+        return "the evaluated split's given masks alone"
+    return " and ".join(sets) or None
+
+
+def _training_set(cell: Cell, split: dict[str, Any], record: dict[str, Any]) -> str:
+    stills = split["dataset"] == "stills"
+    name = ("generated " if split["generated"] else "") + ("stills" if stills else "videos")
+    if not (split["generated"] or stills):
+        name = f"the train split of {split['dataset']}"
+    if not record:
+        return name
+    held_out = cell.settings.get("train.data", {}).get(split["dataset"], {}).get("held_out")
+    size = count(record["videos"], "image" if stills else "video")
+    return f"{name} ({size}{f', {held_out} of them held out' if held_out else ''})"
+
+
+def model_size(cell: Cell) -> str | None:
+    if "network.backbone" not in (settings := cell.settings):
+        return "an outside method's own"
+    backbone, stages, width, side = (settings[f"network.{x}"] for x in ("backbone", "stages", "width", "resolution"))
+    return f"{backbone}, {stages} stages, {width} channels, at {side}p"
+
+
+def seeds(cell: Cell) -> str:
+    if cell.runs[0].seed is None:
+        return "one, without a seed"
+    listed = ", ".join(str(run.seed) for run in cell.runs)
+    return f"one seed ({listed})" if len(cell.runs) == 1 else f"{len(cell.runs)} seeds ({listed})"

@@ -1,0 +1,54 @@
+"""Users' text stays text, whatever it holds."""
+
+import re
+import unicodedata
+
+LATEX = {
+    **{char: f"\\{char}" for char in "&%$#_{}"},
+    **{char: f"{{{char}}}" for char in "[]*"},  # after a row's \\ these would be its arguments
+    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "`": r"\textasciigrave{}"},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': r"\texttt{\char34}"},
+    **{"\N{EN DASH}": "--", "\N{EM DASH}": "---", "\N{MINUS SIGN}": "$-$", "\N{MULTIPLICATION SIGN}": r"$\times$"},
+    **{"±": r"$\pm$", "≤": r"$\leq$", "≥": r"$\geq$", "≈": r"$\approx$", "→": r"$\rightarrow$", "∞": r"$\infty$"},
+    **{"ß": r"\ss{}", "æ": r"\ae{}", "Æ": r"\AE{}", "œ": r"\oe{}", "Œ": r"\OE{}", "ø": r"\o{}", "Ø": r"\O{}"},
+    **{"ł": r"\l{}", "Ł": r"\L{}", "°": r"$^\circ$", "²": "$^2$", "µ": r"$\mu$", "·": r"$\cdot$", "…": r"\ldots{}"},
+    **dict(zip("\u2018\u2019\u201c\u201d\u0131", ["`", "'", "``", "''", r"\i{}"], strict=True)),
+}
+ACCENTS = dict(
+    zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327", "`'^~=u.\"rHvc", strict=True)
+)
+GREEK_CAPITALS = "ΓΔΘΛΞΠΣΥΦΨΩ"
+
+
+def one_line(text: object) -> str:
+    return " ".join(str(text).split())
+
+
+def markdown(text: object) -> str:
+    # An underscore within a word, and a bracket that no link's target follows, mean nothing in Markdown.
+    special = r"[\\`*<>|~&$#]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[:])|^[-+](?= )|(?<=^\d)[.)](?= )"
+    return re.sub(special, r"\\\g<0>", one_line(text))
+
+
+def latex(text: object) -> str:
+    """Plain ASCII, which compiles in any document."""
+    text = unicodedata.normalize("NFC", one_line(text))
+    return "".join(_latex_character(char) + "{}" * (char == "-" == text[i + 1 : i + 2]) for i, char in enumerate(text))
+
+
+def _latex_character(char: str) -> str:
+    if char in LATEX or (char.isascii() and char.isprintable()):
+        return LATEX.get(char, char)
+    if char in GREEK_CAPITALS or ("\u03b1" <= char <= "\u03c9" and char not in "\u03bf\u03c2"):
+        name = unicodedata.name(char).split()[-1].lower().replace("lamda", "lambda")
+        return f"$\\{name.title() if char.isupper() else name}$"
+    letter, *marks = unicodedata.normalize("NFD", char)
+    if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in ACCENTS:
+        return f"\\{ACCENTS[marks[0]]}{{{letter}}}"
+    return f"{{[}}U+{ord(char):04X}{{]}}"  # pdflatex has no glyph for it, and would stop
+
+
+def spreadsheet(value: object) -> object:
+    """A spreadsheet would run text that starts like a formula; an apostrophe is its own mark for text."""
+    is_formula = isinstance(value, str) and re.match(r"\s*([=@]|[-+](?![\d.]*$))", value)
+    return f"'{value}" if is_formula else value

@@ -1,0 +1,40 @@
+"""A cell's scores by seed, with where each came from."""
+
+from typing import Any
+
+from vos_core.reporting.runs import MEASURES, Cell, Run
+
+FROM_RECORD = ("finished", "seconds", "code", "commit", "host", "device", "devices", "steps", "versions")
+
+
+def describe_cell(cell: Cell) -> dict[str, Any]:
+    return {
+        "cell": cell.name,
+        **{measure: cell.mean(measure) for measure in MEASURES},
+        "settings": cell.settings,
+        "evaluated_on": cell.evaluated_on,
+        "trained_on": cell.trained_on,
+        "runs": [_describe_run(run) for run in cell.runs],
+    }
+
+
+def _describe_run(run: Run) -> dict[str, Any]:
+    return {
+        "seed": run.seed,
+        "key": run.key,
+        "status": run.status,
+        "scored": run.status == "scored",
+        **run.figures,
+        **{name: run.scores[name] for name in ("protocol", "counts") if name in run.scores},
+        **({"submission": run.submission} if run.submission else {}),
+        **({"imported": run.imported} if run.status == "imported" else {}),
+        "kept_from_other_code": run.kept,
+        "infer": run.infer,
+        "score": run.score,
+        "jobs": {name: _describe_job(run, name) for name in run.jobs},
+    }
+
+
+def _describe_job(run: Run, name: str) -> dict[str, Any]:
+    job, record = run.results.job(name), run.results.record(name)
+    return {"key": job.key, "data": job.data} | {field: record[field] for field in FROM_RECORD if field in record}

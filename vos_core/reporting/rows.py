@@ -1,0 +1,89 @@
+"""A view's tables, with their rows joined to the cells' results."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from vos_core.reporting.runs import Cell
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    labels: list[str]
+    cell: Cell
+    paper: list[float | None] | None
+    baseline: Cell  # its own cell, where the others are compared with it
+
+    @property
+    def name(self) -> str:
+        return " / ".join(self.labels)
+
+
+@dataclass(frozen=True)
+class Quote:
+    labels: list[str]
+    paper: list[float | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    name: str
+    stem: str
+    title: str
+    columns: dict[str, list[str]]
+    groups: list[list[Row | Quote]]
+    notes: list[str]
+
+    @property
+    def rows(self) -> list[Row]:
+        """Those that this study runs."""
+        return [row for group in self.groups for row in group if isinstance(row, Row)]
+
+    @property
+    def cells(self) -> list[Cell]:
+        return list(dict.fromkeys(cell for row in self.rows for cell in (row.cell, row.baseline)))
+
+    @property
+    def named_settings(self) -> set[str]:
+        return {setting for settings in self.columns.values() for setting in settings}
+
+    @property
+    def is_partial(self) -> bool:
+        return any(cell.having("pending") for cell in self.cells)
+
+    def name_of(self, cell: Cell) -> str:
+        return next((row.name for row in self.rows if row.cell is cell), f"the cell {cell.name}")
+
+    def by_cell(self, describe: Callable[[Cell], str | None]) -> str:
+        """What `describe` says, and of which rows unless of all."""
+        found: dict[str, list[Cell]] = {}
+        for cell in self.cells:
+            if text := describe(cell):
+                found.setdefault(text, []).append(cell)
+        if list(found.values()) == [self.cells]:
+            return next(iter(found))
+        return "; ".join(f"{text} [{self._which(some)}]" for text, some in found.items())
+
+    def _which(self, some: Sequence[Cell]) -> str:
+        """By one column's labels, where those tell these cells from the others."""
+        for index, heading in enumerate(self.columns):
+            labels = dict.fromkeys(row.labels[index] for row in self.rows if row.cell in some)
+            if {row.cell for row in self.rows if row.labels[index] in labels} == set(some):
+                return f"{heading}: {', '.join(labels)}"
+        return ", ".join(map(self.name_of, some))
+
+
+def load_tables(view: dict[str, Any], cells: dict[str, Cell]) -> list[Table]:
+    def group(rows: list[dict[str, Any]]) -> list[Row | Quote]:
+        first = next((row["cell"] for row in rows if row["cell"]), "")
+        return [
+            Row(row["labels"], cells[row["cell"]], row["paper"], cells[row["versus"] or first])
+            if row["cell"]
+            else Quote(row["labels"], row["quoted"])
+            for row in rows
+        ]
+
+    return [
+        Table(t["name"], t["stem"], t["title"], dict(t["columns"]), [group(rows) for rows in t["groups"]], t["notes"])
+        for t in view["tables"]
+    ]

@@ -1,0 +1,41 @@
+"""Tables as CSV, unrounded."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+
+from vos_core.reporting.escaping import spreadsheet
+from vos_core.reporting.rows import Quote, Row, Table
+from vos_core.reporting.runs import MEASURES
+
+
+def runs_csv(tables: Sequence[Table]) -> str:
+    """A line for each run of each row. The paper's figures stay out, so that none is taken for a result."""
+    lines = [
+        [table.name, row.name, row.cell.name, run.seed, *run.figures.values(), run.status, run.key, bool(run.kept)]
+        for table in tables
+        for row in table.rows
+        for run in row.cell.runs
+    ]
+    return _csv(["table", "row", "cell", "seed", *MEASURES, "status", "key", "kept_from_other_code"], lines)
+
+
+def table_csv(table: Table) -> str:
+    ours = ["cell", "status", "seeds", *MEASURES, *(f"{measure}_sd" for measure in MEASURES)]
+
+    def line(row: Row | Quote) -> list[object]:
+        values: list[object] = [None, "quoted"]
+        if isinstance(row, Row):
+            cell = row.cell
+            status = "partial" if cell.shown and len(cell.shown) < len(cell.runs) else cell.status
+            values = [cell.name, status, len(cell.shown), *map(cell.mean, MEASURES), *map(cell.spread, MEASURES)]
+        return [*row.labels, *values, *[None] * (len(ours) - len(values)), *(row.paper or [None] * len(MEASURES))]
+
+    header = [*table.columns, *ours, *(f"paper_{measure}" for measure in MEASURES)]
+    return _csv(header, (line(row) for group in table.groups for row in group))
+
+
+def _csv(header: Sequence[str], lines: Iterable[Sequence[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(spreadsheet, line) for line in (header, *lines))
+    return text.getvalue()
