@@ -1,5 +1,6 @@
 """`vos check`: what a data set holds, and everything that is wrong with it."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -9,9 +10,20 @@ from vos_core.cli.score import Protocol, Threshold
 from vos_core.errors import InputError
 
 
+class Layout(StrEnum):
+    davis2017 = "davis2017"
+    davis2016 = "davis2016"
+    youtube_vos = "youtube_vos"
+    folders = "folders"
+    stills = "stills"
+
+
 def check(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A data set's root.")],
     split: Annotated[list[str] | None, typer.Option(help="Check only this split.", show_default="all")] = None,
+    layout: Annotated[
+        Layout | None, typer.Option(help="How the folder is arranged.", show_default="recognised")
+    ] = None,
     protocol: Annotated[
         Protocol | None, typer.Option(help="Whether objects may enter late.", show_default="by layout")
     ] = None,
@@ -22,13 +34,13 @@ def check(
     from vos_core.data.source import Source
     from vos_core.data.trees import available_splits, expected_tree, recognise
 
-    if (layout := recognise(folder)) is None:
+    if (chosen := layout.value if layout else recognise(folder)) is None:
         cause = "not laid out as a data set" if folder.is_dir() else "no such folder"
         trees = "".join(f"\n  {name}:{expected_tree(name)}" for name in ("davis2017", "folders", "stills"))
         raise InputError(f"{folder}: {cause}. Expected one of these trees under it:{trees}")
-    settings = {"root": folder, "layout": layout, "protocol": protocol and protocol.value, "threshold": threshold}
+    settings = {"root": folder, "layout": chosen, "protocol": protocol and protocol.value, "threshold": threshold}
     source = Source.model_validate(settings)
-    report = check_splits(source, list(dict.fromkeys(split or available_splits(source))))
+    report = check_splits(source, list(dict.fromkeys(split or available_splits(source) or ["train"])))
     print(report.summary(), flush=True)
     if report.faults:
         raise InputError(*report.faults)

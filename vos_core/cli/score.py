@@ -41,8 +41,8 @@ def score(
     from vos_core.scoring.evaluate import score_videos
     from vos_core.scoring.truth import open_truth
 
-    videos = open_truth(gt, split, protocol=protocol.value, void=void.value, threshold=threshold)
+    videos, split = open_truth(gt, split, protocol=protocol.value, void=void.value, threshold=threshold)
     scores = score_videos(videos, pred, workers or usable_cores())
     if csv:
-        scores.write_csvs(csv, split or "val")
+        scores.write_csvs(csv, split)
     print(json.dumps(scores.as_dict()) if as_json else scores.summary())

@@ -130,8 +130,10 @@ def _video(source: Source, name: str, frames_at: Path, masks_at: Path, objects: 
 def _stills(source: Source, place: Place) -> tuple[list[Video], list[str]]:
     png = frozenset({"png"})
     shared = place.frames == place.masks  # as in MSRA10K: <name>.jpg beside <name>.png
-    images = list_images(place.frames, SUFFIXES - png if shared else SUFFIXES)
-    masks = list_images(place.masks, png if shared else SUFFIXES)
+    images, masks = (
+        {plain(stem): path for stem, path in list_images(folder, suffixes if shared else SUFFIXES).items()}
+        for folder, suffixes in ((place.frames, SUFFIXES - png), (place.masks, png))
+    )
     names = read_names(place.videos) if place.videos else {*images, *masks}
     faults = [
         f"{folder}: lacks {some(absent)}. Each still needs an image and a mask of the same name."

@@ -53,7 +53,7 @@ def read_meta(path: Path) -> dict[str, dict[int, list[str]]]:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise InputError(
             f'{path}: not a meta.json ({cause}). Expected {{"videos": {{"<video>": {{"objects": {{"1": '
-            '{"frames": ["00000", ...]}}}}}.'
+            '{"frames": ["00000", ...]}}}}}. `layout: folders` does without it.'
         ) from error
     faults = [
         f"{path}: object {label} of {name} needs an id from 1 to {MAX_OBJECTS} and at least one frame. Correct it."

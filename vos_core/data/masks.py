@@ -1,5 +1,6 @@
 """The one mask reader and writer. Labels are uint8 (H, W): 0 is background, 255 is void, the rest are object ids."""
 
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
@@ -9,6 +10,7 @@ from PIL import Image
 
 from vos_core.data.images import open_image
 from vos_core.data.limits import MAX_OBJECTS
+from vos_core.data.png import plain_indices
 from vos_core.errors import InputError
 
 VOID = 255
@@ -32,7 +34,7 @@ def write_mask(path: Path | BinaryIO, labels: np.ndarray) -> None:
         raise ValueError(f"{path}: labels from {labels.min()} to {labels.max()} do not fit in a byte")
     image = Image.fromarray(labels.astype(np.uint8, copy=False))
     image.putpalette(PALETTE.tobytes())
-    image.save(path, format="PNG", compress_level=1)
+    image.save(path, format="PNG", compress_type=zlib.Z_RLE)  # as fast as level 1, and half the size
 
 
 def read_labels(path: Path, threshold: int | None = None) -> np.ndarray:
@@ -43,7 +45,7 @@ def read_labels(path: Path, threshold: int | None = None) -> np.ndarray:
 def values_in(pixels: np.ndarray) -> list[int]:
     """The distinct values, sorted. Masks are long runs, so looking only where the value changes is much faster."""
     flat = pixels.ravel()
-    return sorted({int(flat[-1]), *flat[:-1][flat[1:] != flat[:-1]].tolist()})
+    return sorted({int(flat[-1]), *flat[np.flatnonzero(flat[1:] != flat[:-1])].tolist()})
 
 
 def objects_in(labels: np.ndarray) -> list[int]:
@@ -90,8 +92,9 @@ class MaskReader:
     def _extend(self, known: dict[int, int], values: list[int], path: Path) -> dict[int, int]:
         ids = known | {value: value for value in values if value < _WHITE}
         for value in values:
-            if value in _DAVIS_IDS and value not in ids and not self._from_truth(value):
-                ids |= {} if _DAVIS_IDS[value] in set(ids.values()) - {VOID} else {value: _DAVIS_IDS[value]}
+            label = _DAVIS_IDS.get(value)
+            if label and (self.truth or label == VOID or label not in ids.values()) and not self._from_truth(value):
+                ids.setdefault(value, label)
         if _WHITE in values and any(0 < value < _WHITE or value in _DAVIS_IDS for value in ids):
             ids.setdefault(_WHITE, VOID)  # beside numbered objects, 255 is void
         for value in values:
@@ -116,8 +119,10 @@ class MaskReader:
 
 def _decode(path: Path, threshold: int | None) -> tuple[np.ndarray, list[int] | None]:
     """The pixels, with their distinct values; or with None, where they are labels already."""
+    if (plain := plain_indices(path)) and not _is_grey_scale(plain[1]):
+        return plain[0], None
     with open_image(path) as image:
-        if image.mode == "1" or (image.mode == "P" and not _is_grey_scale(image)):
+        if image.mode == "1" or (image.mode == "P" and not _is_grey_scale(bytes(image.getpalette() or []))):
             return np.array(image, dtype=np.uint8), None
         lossy = image.format == "JPEG"
         pixels = _numbers(image, path, threshold) if image.mode[0] in "IF" else _channels(image)
@@ -136,9 +141,8 @@ def _decode(path: Path, threshold: int | None) -> tuple[np.ndarray, list[int] | 
     return pixels, values
 
 
-def _is_grey_scale(image: Image.Image) -> bool:
+def _is_grey_scale(palette: bytes) -> bool:
     """Whether a palette only stores a grey image, so that its indices are no object ids."""
-    palette = image.getpalette() or []
     return palette[0::3] == palette[1::3] == palette[2::3] and len(set(palette)) > 16
 
 
@@ -162,10 +166,11 @@ def _channels(image: Image.Image) -> np.ndarray:
         return np.asarray(image)
     rgba = np.asarray(image.convert("RGBA"))
     colour, alpha = rgba[..., :3], rgba[..., 3]
-    if alpha.min() == alpha.max():
-        return colour if alpha.max() or colour.min() < 255 else alpha  # transparent white is an empty canvas
-    visible = colour * (alpha > 0)[..., None]
-    return visible if visible.any() else alpha  # black paint on a transparent canvas
+    if alpha.any() or (colour == colour[0, 0]).all():  # else a picture whose writer left alpha at zero
+        colour = colour * (alpha > 0)[..., None]
+    if not colour.any() and alpha.min() < alpha.max():  # black paint on a transparent canvas
+        return alpha
+    return colour[..., 0] if image.mode == "LA" else colour
 
 
 def _pack_colours(rgb: np.ndarray) -> np.ndarray:
@@ -176,7 +181,7 @@ def _pack_colours(rgb: np.ndarray) -> np.ndarray:
 
 def _has_soft_edges(pixels: np.ndarray, values: list[int], lossy: bool) -> bool:
     """Objects fill areas; the values that smoothing adds lie in lines and specks."""
-    unusual = [value for value in values if value not in (0, _WHITE) and value not in _DAVIS_IDS]
+    unusual = [value for value in values if value not in (0, _WHITE) and (_WHITE in values or value not in _DAVIS_IDS)]
     if not unusual or lossy:
         return bool(unusual)
     index = pixels if pixels.dtype == np.uint8 else np.searchsorted(values, pixels)

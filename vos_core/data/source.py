@@ -1,15 +1,14 @@
 """What a user writes under `datasets:` to say where a data set is and how to read it."""
 
 from pathlib import Path
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 Layout = Literal["davis2017", "davis2016", "youtube_vos", "folders", "stills"]
 Protocol = Literal["davis", "late"]
 Void = Literal["background", "ignore"]
 SPLITS = ("train", "val", "test-dev")
-LAYOUTS = get_args(Layout)
 
 
 class Folders(BaseModel):
@@ -45,6 +44,11 @@ class Source(BaseModel):
         default=None, gt=0, lt=1, description="Share of the training videos that serves as val, and leaves train."
     )
     holdout_seed: int = Field(default=0, description="Chooses the held-out videos.")
+
+    @field_validator("root")
+    @classmethod
+    def _expand_home(cls, root: Path) -> Path:
+        return root.expanduser()
 
     @model_validator(mode="before")
     @classmethod

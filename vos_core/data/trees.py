@@ -56,7 +56,7 @@ def recognise(root: Path) -> Layout | None:
     for layout in ("davis2017", "davis2016"):
         if available_splits(Source(root=root, layout=layout)):
             return layout
-    source = Source(root=root, layout="folders")
+    source = Source(root=root, layout="youtube_vos")
     places = [locate(source, split) for split in available_splits(source)]
     if any(place.meta for place in places):
         return "youtube_vos"
@@ -73,8 +73,6 @@ def _find(source: Source, split: str) -> Place | None:
     root, stated = source.root, source.folders(split)
     usual, is_there = _usual(source, split)
     paths = usual.model_dump() | (stated.model_dump(exclude_none=True) if stated else {})
-    if stated and stated.frames and not stated.videos and stated.frames != usual.frames:
-        paths |= {"videos": None, "meta": stated.meta}  # the usual lists describe other folders
     if not (root.is_dir() and (stated or is_there) and paths["frames"] and paths["masks"]):
         return None
     return Place(**{key: path and root / path for key, path in paths.items()})
@@ -90,14 +88,27 @@ def _usual(source: Source, split: str) -> tuple[Folders, bool]:
     if source.layout in _LIST_FOLDERS:
         videos = first(*(Path("ImageSets", folder, f"{split}.txt") for folder in _LIST_FOLDERS[source.layout]))
         return Folders(frames=Path("JPEGImages/480p"), masks=Path("Annotations/480p"), videos=videos), bool(videos)
-    own = first(*map(Path, names))
-    base, videos = own or Path(), None
+    own, videos = first(*map(Path, names)), None
     if not own:
-        lists = [Path(folder, f"{name}.txt") for folder in ("ImageSets", ".") for name in names]
-        videos = first(*lists)
+        videos = first(*_lists(names))
+    base = own or Path()
     frames, masks = (_named(root, base, pattern) for pattern in (_FRAMES, _MASKS))
-    folders = Folders(frames=frames, masks=masks, videos=videos, meta=first(base / "meta.json"))
-    return folders, bool(own or videos or split == "train")  # one undivided pair of folders is all train
+    meta = first(base / "meta.json") if source.layout == "youtube_vos" else None  # other data sets' differ in form
+    is_there = bool(own or videos) or split == _undivided_split(source)
+    return Folders(frames=frames, masks=masks, videos=videos, meta=meta), is_there
+
+
+def _lists(names: tuple[str, ...]) -> list[Path]:
+    return [Path(folder, f"{name}.txt") for folder in ("ImageSets", ".") for name in names]
+
+
+def _undivided_split(source: Source) -> str | None:
+    """One pair of folders that no list divides is the split that its root is named for, or else train."""
+    if source.layout == "stills":
+        return "train"
+    if any((source.root / path).exists() for names in _SPLIT_NAMES.values() for path in _lists(names)):
+        return None
+    return next((split for split, names in _SPLIT_NAMES.items() if source.root.absolute().name in names), "train")
 
 
 def _named(root: Path, base: Path, pattern: re.Pattern[str]) -> Path | None:

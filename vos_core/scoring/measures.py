@@ -50,10 +50,10 @@ def _pack(mask: np.ndarray, words: int) -> np.ndarray:
 
 
 def _pack_pair(truth: np.ndarray, prediction: np.ndarray) -> np.ndarray:
-    """(2, rows, words), cut to the rows that matter. Each row ends in more blank bits than any dilation crosses."""
+    """(2, rows, words), cut to the rows that matter."""
     if truth.shape != prediction.shape:
         raise ValueError(f"masks differ in shape: {truth.shape} and {prediction.shape}")
-    words = (truth.shape[1] + tolerance(*truth.shape)) // 64 + 1
+    words = (truth.shape[1] + 63) // 64
     pair = np.stack([_pack(truth, words), _pack(prediction, words)])
     rows = np.flatnonzero(pair[0] | pair[1]) // words
     return np.ascontiguousarray(pair[:, max(rows[0] - 1, 0) : rows[-1] + 2] if rows.size else pair[:, :1])
@@ -73,9 +73,18 @@ def _contour_accuracy(pair: np.ndarray, height: int, width: int) -> float:
     lengths = _area(edges[0]), _area(edges[1])
     if not all(lengths):
         return float(not any(lengths))
-    matched = edges & _dilate(edges, tolerance(height, width))[::-1]
+    radius = tolerance(height, width)
+    edges = _cut_columns(edges, margin=radius)
+    matched = edges & _dilate(edges, radius)[::-1]
     found, precision = _area(matched[0]) / lengths[0], _area(matched[1]) / lengths[1]
     return 2 * precision * found / (precision + found) if precision + found else 0.0
+
+
+def _cut_columns(bits: np.ndarray, margin: int) -> np.ndarray:
+    """Only the words in use, then `margin` blank bits or more: shifts run on from each row into the next."""
+    used = np.flatnonzero(np.bitwise_or.reduce(bits[0] | bits[1]))
+    blank = np.zeros((*bits.shape[:2], (margin + 63) // 64), bits.dtype)
+    return np.concatenate([bits[..., used[0] : used[-1] + 1], blank], axis=2)
 
 
 def _from_right(bits: np.ndarray) -> np.ndarray:

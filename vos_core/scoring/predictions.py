@@ -44,6 +44,7 @@ class Prediction:
         if size_of(labels) != size:
             self._faults.append(f"{path}: is {size_of(labels)}, but the truth is {size}. Predict at the truth's size.")
             return None
+        labels = labels.clip(max=1) if self.video.one_object else labels
         for label in values_in(labels):
             self._first_seen.setdefault(label, path)
         return labels
