@@ -4,7 +4,8 @@ import sys
 
 import typer
 
-from vos_core.cli import check, run, score
+from vos_core.cli import check, init, plan, run, score, segment, status, upkeep
+from vos_core.cli.options import repeat_flags
 from vos_core.errors import InputError
 
 app = typer.Typer(
@@ -13,12 +14,19 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (check.check, score.score, run.run, run.publish):
-    app.command()(command)
+for command in (check.check, score.score, segment.segment):
+    app.command(rich_help_panel="Data and videos")(command)
+for command in (init.init, plan.plan, status.status, status.partial, upkeep.rerun, upkeep.keep, upkeep.gc):
+    app.command(rich_help_panel="Studies")(command)
+app.command("import", rich_help_panel="Studies")(upkeep.import_scores)
+for command in (run.run, run.publish):
+    app.command(rich_help_panel="What the workflow's rules call")(command)
 
 
 def main() -> None:
     try:
-        app(prog_name="vos")
+        app(repeat_flags(sys.argv[1:]), prog_name="vos")
     except InputError as error:
         sys.exit(error.report())
+    except OSError as error:  # such as a folder that cannot be written: the user's to mend, so no traceback
+        sys.exit(f"error: {error}")

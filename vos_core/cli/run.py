@@ -48,13 +48,13 @@ def _on_leased_devices(context: "Context") -> None:
 
     stage = STAGES[context.job.stage]
     if not stage.on_device:
-        return _call_stage(context)
+        return call_stage(context)
     count = context.site.compute.devices if stage.spans_devices else 1
     with lease(count):
-        return _call_stage(context) if count == 1 else _spawn(context, count)
+        return call_stage(context) if count == 1 else _spawn(context, count)
 
 
-def _call_stage(context: "Context") -> None:
+def call_stage(context: "Context") -> None:
     import pkgutil
 
     from vos_core.cli.watch import watch
@@ -94,7 +94,7 @@ def _as_one_of_several(context: "Context") -> None:
         torch.cuda.set_device(device)
     distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
     try:
-        _call_stage(context)
+        call_stage(context)
     except InputError as error:
         context.notes["cause"] = str(error)
         raise

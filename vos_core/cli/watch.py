@@ -5,24 +5,24 @@ from pathlib import Path
 from typing import Any
 
 from vos_core.data.video import Video
+from vos_core.errors import InputError
 from vos_core.study.context import Context
-from vos_core.study.recipe import Infer
-
-RULES = Infer(feedback="soft", background="const", normalisation="none", memory_every=0, memory_cap=1)
 
 
 def watch(context: Context, model: Any, videos: list[Video]) -> dict[str, float]:
     from vos_core.models.runtime import Runtime
-    from vos_core.propagation.inference import segment_video
-    from vos_core.propagation.tracker import Tracker
+    from vos_core.propagation.tracker import PLAIN_RULES, Tracker
+    from vos_core.propagation.videos import segment_video
     from vos_core.scoring.evaluate import score_videos
 
-    videos = [video for video in videos if len(video.masks) > 2]  # the first and last frame are never scored
-    if not videos:
-        return {}
     runtime = Runtime(**context.settings["numerics"])
-    with tempfile.TemporaryDirectory() as scratch:
-        for video in videos:
-            segment_video(Tracker(model, RULES, runtime, context.site.compute.chunk), video, Path(scratch, video.name))
-        scores = score_videos(videos, Path(scratch), context.threads).as_dict()
+    try:
+        with tempfile.TemporaryDirectory() as scratch:
+            for video in videos:
+                tracker = Tracker(model, PLAIN_RULES, runtime, context.site.compute.chunk)
+                segment_video(tracker.step, video, Path(scratch, video.name))
+            scores = score_videos(videos, Path(scratch), context.threads).as_dict()
+    except InputError as error:  # a video can be fit to train on and yet not be scorable
+        print(f"The held-out videos cannot be scored: {error}", flush=True)
+        return {}
     return {"J": scores["J"], "F": scores["F"]}

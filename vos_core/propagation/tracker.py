@@ -16,6 +16,8 @@ from vos_core.models.runtime import Runtime
 from vos_core.propagation import merging
 from vos_core.study.recipe import Infer
 
+PLAIN_RULES = Infer(feedback="soft", background="const", normalisation="none", memory_every=0, memory_cap=30)
+
 
 @dataclass
 class Cohort:

@@ -12,7 +12,7 @@ SUBMISSION = "submission.zip"
 
 def run(context: Context) -> None:
     videos, split = context.videos("masks"), context.settings["split"]
-    predictions = context.parent("infer") / "masks"
+    predictions = context.parent("infer") / "masks" if "infer" in context.job.parents else context.file("predictions")
     result: dict[str, object] = {"scored": has_truth(videos)}
     if result["scored"]:
         scores = score_videos(videos, predictions, context.threads)

@@ -10,7 +10,7 @@ from typing import Any
 from vos_core.errors import InputError, collect
 from vos_core.study.loading import merge, suggest, validate
 from vos_core.study.matrix import Row, Table
-from vos_core.study.recipe import Defaults, Recipe
+from vos_core.study.recipe import Defaults, Outside, Recipe
 from vos_core.study.settings import Study
 
 MAX_RUNS = 2000  # cells x seeds
@@ -20,7 +20,7 @@ WHOLE_VALUES = ("train.rate", "train.data", "options")  # mappings that count as
 @dataclass(frozen=True)
 class Cell:
     name: str
-    recipe: Recipe
+    recipe: Recipe | Outside
     own: frozenset[str]  # the settings that its own lines set
     pinned: frozenset[str]  # those, and its bases'
 
@@ -88,7 +88,11 @@ def _cell(name: str, definitions: Mapping[str, dict[str, Any]], defaults: dict[s
     overrides: dict[str, Any] = {}
     for layer in reversed(layers):
         overrides = merge(overrides, layer)
-    recipe = validate(Recipe, merge(defaults, overrides), f"cell {name}: ")
+    recipe: Recipe | Outside
+    if overrides.keys() & {"masks", "tracker"}:
+        recipe = validate(Outside, {"evaluate_on": defaults["evaluate_on"], **overrides}, f"cell {name}: ")
+    else:
+        recipe = validate(Recipe, merge(defaults, overrides), f"cell {name}: ")
     return Cell(name, recipe, frozenset(dict(flatten(layers[0]))), frozenset(dict(flatten(overrides))))
 
 

@@ -1,47 +1,33 @@
-"""One cell and one seed -> its chain of jobs: [pretrain] -> train -> [extra] -> [bptt] -> [finetune] -> infer -> score."""
+"""A trained cell and one seed -> its jobs: [pretrain] -> train -> [extra] -> [bptt] -> [finetune] -> infer."""
 
 import re
 from pathlib import Path
 from typing import Any
 
 from vos_core.errors import InputError
-from vos_core.study.catalogue import Catalogue, Split
+from vos_core.study.catalogue import Catalogue
 from vos_core.study.cells import Cell, flatten
 from vos_core.study.graph import Graph
 from vos_core.study.recipe import METHODS
+from vos_core.study.run import Run, label_of
 from vos_core.study.weights_file import read_model_settings
 
 CUE_LABELS = {"M": "m", "M+I": "mi", "M+I+Ref": "ref"}
 
 
-class Chain:
-    """Every setting reaches a job through `read`, so what the cell never reads is known, and is in no key."""
-
+class Chain(Run):
     def __init__(self, cell: Cell, seed: int, numerics: dict[str, Any], catalogue: Catalogue, graph: Graph) -> None:
-        self.cell, self.seed, self.numerics, self.catalogue, self.graph = cell, seed, numerics, catalogue, graph
-        self.values = dict(flatten(cell.recipe.model_dump(mode="json")))
-        self.settings: dict[str, Any] = {}  # those read
-        self.trained_on: list[Split] = []
-        self.evaluated = catalogue.split(self.read("evaluate_on"), self.read("split"))
+        super().__init__(cell, catalogue, graph)
+        self.seed, self.numerics = seed, numerics
         self.model = self._model()
-        self.label = f"{re.split('[:.]', self.model['method'])[-1].lower()}-{CUE_LABELS[self.model['cues']]}"
+        self.label = f"{label_of(self.model['method'])}-{CUE_LABELS[self.model['cues']]}"
         self.start, self.start_data = self._first_weights()
         self.shards = 0
         for stage in self.read("stages"):
             self.start = self._finetune() if stage == "finetune" else {"weights": self._train(stage)}
             self.start_data = {}
         self.infer = self._infer()
-        data = {"masks": catalogue.key(self.evaluated, "masks")}
-        settings = {"split": self.evaluated.name, "layout": self.evaluated.source.layout}
-        self.score = graph.add("score", self.label, settings, {"infer": self.infer}, data)
-
-    def read(self, path: str) -> Any:
-        self.settings[path] = self.values[path]
-        return self.values[path]
-
-    def read_section(self, section: str, *names: str) -> dict[str, Any]:
-        names = names or tuple(path.partition(".")[2] for path in self.values if path.startswith(f"{section}."))
-        return {name: self.read(f"{section}.{name}") for name in names}
+        self.score = self.add_score(self.label, {"infer": self.infer})
 
     def _model(self) -> dict[str, Any]:
         method = self.read("method")

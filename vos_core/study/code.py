@@ -84,7 +84,7 @@ def job_modules(stage: str, settings: Mapping[str, Any]) -> list[str]:
     if stage == "backbone":  # keyed by the weights' name or checksum, as a download is
         return []
     modules = list(STAGES[stage].keyed_modules)
-    if method := settings.get("model", {}).get("method"):
+    if method := settings.get("model", {}).get("method") or settings.get("tracker"):
         modules.append(METHODS.get(method, method).partition(":")[0])
     return modules
 

@@ -16,11 +16,12 @@ from pathlib import Path
 from filelock import FileLock
 
 from vos_core.errors import InputError
-from vos_core.files import write_json
+from vos_core.files import read_json, write_json
 from vos_core.study.code import Code
 from vos_core.study.context import Context
-from vos_core.study.job import FAILURE, JOB_FILE, LOCK, LOG, RECORD, Job, stamp
+from vos_core.study.job import FAILURE, INVOCATION, JOB_FILE, LOCK, LOG, RECORD, Job, stamp
 from vos_core.study.site import SITE_FILE, DataChanged, Site
+from vos_core.study.upkeep import set_aside
 
 LIBRARIES = ("torch", "timm", "numpy", "opencv-python-headless", "pillow", "snakemake")
 
@@ -46,7 +47,10 @@ def execute(context: Context, compute: Callable[[Context], None]) -> None:
             advice = f"The disk that holds {folder} is full. Make room (`vos gc`), then run again: the job resumes."
             cause = advice if full else str(error) if isinstance(error, InputError) else repr(error)
             with suppress(OSError):
-                write_json(folder / FAILURE, {"cause": cause})
+                lasting = isinstance(error, InputError)
+                write_json(
+                    folder / FAILURE, {"cause": cause, "lasts_through": os.environ.get(INVOCATION) if lasting else None}
+                )
             if full:
                 raise InputError(advice) from None
             raise
@@ -54,6 +58,11 @@ def execute(context: Context, compute: Callable[[Context], None]) -> None:
 
 def _compute_and_record(context: Context, compute: Callable[[Context], None]) -> None:
     job, site, folder = context.job, context.site, context.folder
+    if (folder / FAILURE).exists() and INVOCATION in os.environ:
+        # Retries are for jobs that were killed. One that diverged would only diverge again, at the same cost.
+        failure = read_json(folder / FAILURE)
+        if failure["lasts_through"] == os.environ[INVOCATION]:
+            raise InputError(failure["cause"])
     _remove([folder / FAILURE, *folder.glob(".partial-*"), *folder.glob("masks/.partial-*")])
     code = Code(site.method_folder).of_job(job.stage, job.settings)
     if site.kept_code.get(code, code) != job.code:
@@ -69,11 +78,7 @@ def _compute_and_record(context: Context, compute: Callable[[Context], None]) ->
         compute(context)
         site.verify(job, context.results)
     except DataChanged:  # whatever is here may have seen the changed data, so it must not be resumed from
-        kept = [path for path in folder.iterdir() if path.name not in (JOB_FILE, LOCK, LOG)]
-        aside = context.results / "set-aside" / f"{datetime.now():%Y%m%d-%H%M%S}" / job.name
-        for path in kept:
-            aside.mkdir(parents=True, exist_ok=True)
-            path.rename(aside / path.name)
+        set_aside(context.results, [path for path in folder.iterdir() if path.name not in (JOB_FILE, LOCK, LOG)])
         raise
     record = {
         "key": job.key,

@@ -15,9 +15,12 @@ RECORD = "record.json"  # written last: the job is complete once this exists
 STAMP = "done"  # the only output that Snakemake knows of, and so the only one that it may delete
 FAILURE = "failure.json"
 PROGRESS = "progress.json"
+IMPORTED = "imported.json"  # an evaluation server's scores, beside the submission that earned them
 LOCK = "lock"
 LOG = "log.txt"
 WEIGHTS = "weights.safetensors"
+
+INVOCATION = "VOS_INVOCATION"  # an environment variable that differs each time Snakemake is started
 
 
 def digest(content: object) -> str:

@@ -4,16 +4,16 @@ import os
 import re
 import shlex
 import sys
+import uuid
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from snakemake.utils import available_cpu_count
-
+from vos_core.data.cores import usable_cores
 from vos_core.errors import InputError
 from vos_core.files import atomic, read_json, write_json
-from vos_core.study.job import JOB_FILE, LOG, STAMP, digest
+from vos_core.study.job import INVOCATION, JOB_FILE, LOG, STAMP, digest
 from vos_core.study.loading import suggest
 from vos_core.study.plan import Plan, load_plan
 from vos_core.study.receipts import withdraw_outdated
@@ -103,9 +103,9 @@ def load_launch(workflow: Any) -> Launch:
     launch = freeze(plan)
     file = Path(launch.site).with_name(f"launch-{digest(asdict(launch))[:12]}.json")
     write_json(file, asdict(launch))
-    os.environ[LAUNCH_VARIABLE] = str(file)
+    os.environ.update({LAUNCH_VARIABLE: str(file), INVOCATION: uuid.uuid4().hex})
     if "cpus" not in workflow.global_resources:  # `--cores 8` is accepted on 2 cores; this keeps to what is there
-        workflow.register_resource("cpus", available_cpu_count())
+        workflow.register_resource("cpus", usable_cores())
     return launch
 
 
@@ -130,9 +130,14 @@ def freeze(plan: Plan) -> Launch:
         pending,
         _priorities(plan),
         {f"{v.kind}/{v.name}": {"file": v.file, "jobs": v.jobs, "cells": list(v.content["cells"])} for v in views},
-        plan.study.compute.threads or min(8, max(1, available_cpu_count() // 4)),
+        job_threads(plan),
         plan.study.compute.devices,
     )
+
+
+def job_threads(plan: Plan) -> int:
+    """Fixed for a machine, whatever else is to run: the number of threads decides how sums are rounded."""
+    return plan.study.compute.threads or min(8, max(1, usable_cores() // 4))
 
 
 def _priorities(plan: Plan) -> dict[str, int]:

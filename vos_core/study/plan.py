@@ -7,16 +7,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
+
 from vos_core.errors import InputError, collect
 from vos_core.files import read_json, write_json
 from vos_core.study.catalogue import Catalogue
 from vos_core.study.cells import Cell, resolve
 from vos_core.study.chain import Chain
 from vos_core.study.graph import Graph
-from vos_core.study.job import RECORD, STAMP, stamp
+from vos_core.study.job import LOCK, RECORD, STAMP, stamp
 from vos_core.study.loading import load_study, suggest
 from vos_core.study.matrix import Table
-from vos_core.study.recipe import Defaults
+from vos_core.study.recipe import Defaults, Outside, Recipe
+from vos_core.study.run import OutsideRun, Run
 from vos_core.study.settings import Study
 from vos_core.study.site import SITE_FILE, Site
 
@@ -29,7 +32,7 @@ class Plan:
     study: Study
     folder: Path  # holds the Snakefile
     graph: Graph
-    runs: dict[str, list[Chain]]  # by cell, one per seed
+    runs: dict[str, list[Run]]  # by cell, one per seed
     tables: dict[str, Table]
     preflight: list[str]  # jobs that must pass before anything is trained
 
@@ -40,9 +43,22 @@ class Plan:
     def is_done(self, job: str) -> bool:
         return (self.results / job / RECORD).exists()
 
-    def cell(self, name: str) -> list[Chain]:
+    def is_running(self, job: str) -> bool:
+        if not (lock := self.results / job / LOCK).exists():
+            return False
+        try:
+            with FileLock(lock, timeout=0):
+                return False
+        except Timeout:
+            return True
+
+    def cell(self, name: str, seed: int | None = None) -> list[Run]:
+        if runs := [run for run in self.runs.get(name, ()) if seed in (None, run.seed)]:
+            return runs
         if name in self.runs:
-            return self.runs[name]
+            raise InputError(
+                f"The cell '{name}' has no run with seed {seed}; the study's seeds are {self.study.seeds}."
+            )
         if name in self.study.matrix.cells and "grid" not in self.study.matrix.cells[name]:
             raise InputError(f"The cell '{name}' is left out by the study's `tables` or `test_dev`.")
         raise InputError(f"There is no cell '{name}'.{suggest(name, self.runs)}")
@@ -84,8 +100,12 @@ def make_plan(study: Study, folder: Path, kept_code: dict[str, str] | None = Non
     catalogue = Catalogue(study, graph)
     numerics = {"precision": _precision(study, results), "tuned": study.tuned}
 
-    def runs_of(cell: Cell) -> list[Chain]:
-        runs = [Chain(cell, seed, numerics, catalogue, graph) for seed in study.seeds]
+    def runs_of(cell: Cell) -> list[Run]:
+        runs: list[Run]
+        if isinstance(cell.recipe, Outside):
+            runs = [OutsideRun(cell, catalogue, graph)]
+        else:
+            runs = [Chain(cell, seed, numerics, catalogue, graph) for seed in study.seeds]
         if unread := sorted(cell.own - runs[0].settings.keys()):
             raise InputError(f"cell {cell.name}: its method and stages never read {', '.join(unread)}. Remove that.")
         if study.compute.devices > runs[0].settings.get("train.batch", study.compute.devices):
@@ -98,11 +118,13 @@ def make_plan(study: Study, folder: Path, kept_code: dict[str, str] | None = Non
     return Plan(study, folder, graph, runs, tables, preflight)
 
 
-def _check_pins(name: str, table: Table, runs: dict[str, list[Chain]]) -> None:
+def _check_pins(name: str, table: Table, runs: dict[str, list[Run]]) -> None:
     """A label must stay true whatever the study's defaults are."""
     named = [setting for settings in table.columns.values() for setting in settings]
     faults = []
     for run in (runs[row.cell][0] for row in table.rows if row.cell):
+        if not isinstance(run.cell.recipe, Recipe):
+            continue
         for setting in named:
             if setting not in run.values:
                 faults.append(f"table {name}: a column names '{setting}', no setting.{suggest(setting, run.values)}")

@@ -22,6 +22,7 @@ def _typed(value: Any) -> Any:
 Cues = Literal["M", "M+I", "M+I+Ref"]
 Channels = Annotated[int, Field(gt=0, multiple_of=8)]
 Count = Annotated[PositiveInt, BeforeValidator(_typed)]  # 1.5e5 too
+Options = Annotated[dict[str, Any], BeforeValidator(_typed)]
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 
@@ -169,7 +170,7 @@ class Recipe(Defaults):
     """`masktrack`, `feelvos`, `stm`, or your own as `module:Class`."""
     cues: Cues
     """Previous mask (M), previous image (I), first image and mask (Ref)."""
-    options: Annotated[dict[str, Any], BeforeValidator(_typed)] = {}
+    options: Options = {}
     """Keyword arguments for your own method."""
     stages: list[Literal["pretrain", "train", "extra", "bptt", "finetune"]] = ["train"]
     """The training stages, in this order. `extra` is more off-line training, as long as `bptt`."""
@@ -192,4 +193,23 @@ class Recipe(Defaults):
             raise ValueError("extra and bptt continue from off-line weights; add train to stages, or give init")
         if self.infer.feedback == "hard" and self.infer.normalisation != "none":
             raise ValueError("hard feedback is never normalised; set infer.normalisation to none")
+        return self
+
+
+class Outside(Section):
+    """A cell that is not trained here: masks from any tool, or a tracker that only runs inference."""
+
+    masks: Path | None = None
+    """A folder of <video>/<frame>.png."""
+    tracker: str | None = None
+    """A `module:Class` that is made once per video and stepped through its frames."""
+    options: Options = {}
+    """Keyword arguments for the tracker."""
+    evaluate_on: str
+    split: Literal["val", "test-dev"] = "val"
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.masks is None) == (self.tracker is None) or ":" not in (self.tracker or ":"):
+            raise ValueError("give either masks: FOLDER or tracker: module:Class")
         return self

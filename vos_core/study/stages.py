@@ -30,6 +30,7 @@ STAGES = {
     "finetune": Stage("vos_core.training.finetune:per_dataset", on_device=True),
     "finetune_video": Stage("vos_core.training.finetune:per_video", on_device=True),
     "infer": Stage("vos_core.propagation.inference:run", on_device=True),
+    "track": Stage("vos_core.propagation.outside:run", on_device=True),
     "score": Stage("vos_core.scoring.stage:run"),
 }
 

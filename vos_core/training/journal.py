@@ -15,6 +15,7 @@ from torch import Tensor, distributed
 from vos_core.data.video import Video
 from vos_core.errors import InputError
 from vos_core.files import FORMAT, atomic, check_format, write_text
+from vos_core.models.hardware import describe
 from vos_core.models.method import Method
 from vos_core.models.runtime import Runtime
 from vos_core.study.context import Context
@@ -78,7 +79,7 @@ class Journal:
             self.board.close()
         seconds, waited = (sum(point[name] for point in self.curve) for name in ("seconds", "waited"))
         notes = self.context.notes
-        notes |= {"device": self.runtime.describe(), "steps": notes.get("steps", 0) + self.steps}
+        notes |= {"device": describe(self.runtime.device), "steps": notes.get("steps", 0) + self.steps}
         notes |= {"loss": self.curve[-1]["loss"], "share_waiting_for_data": waited / seconds}
 
     def _add_point(self, done: int, watch: bool) -> None:

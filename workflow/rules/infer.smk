@@ -12,3 +12,19 @@ rule infer:
         cpus=lambda wildcards, threads: threads,
     shell:
         RUN
+
+
+rule track:
+    """The same from an outside tracker."""
+    input:
+        launch.job("track"),
+    output:
+        launch.stamp("track"),
+    log:
+        launch.log("track"),
+    priority: launch.priority("track")
+    threads: launch.threads
+    resources:
+        cpus=lambda wildcards, threads: threads,
+    shell:
+        RUN

@@ -6,6 +6,7 @@ rule generate_data:
         launch.stamp("generate"),
     log:
         launch.log("generate"),
+    retries: 0
     localrule: True
     threads: 1
     resources:
@@ -22,6 +23,7 @@ rule download_data:
         launch.stamp("download"),
     log:
         launch.log("download"),
+    retries: 0
     localrule: True
     threads: 1
     resources:
@@ -38,6 +40,7 @@ rule fetch_backbone:
         launch.stamp("backbone"),
     log:
         launch.log("backbone"),
+    retries: 0
     localrule: True
     threads: 1
     resources:
@@ -54,6 +57,7 @@ rule check_data:
         launch.stamp("check"),
     log:
         launch.log("check"),
+    retries: 0
     localrule: True
     threads: launch.threads
     resources:

@@ -6,6 +6,8 @@ rule score:
         launch.stamp("score"),
     log:
         launch.log("score"),
+    priority: launch.priority("score")
+    retries: 0
     localrule: True
     threads: 1
     resources:

@@ -1,0 +1,53 @@
+"""`vos segment`: masks and an overlay for a video of your own."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from vos_core.cli.options import Configfiles, Overrides, plan_of
+from vos_core.cli.score import Threshold
+from vos_core.errors import InputError
+
+
+def segment(
+    video: Annotated[Path, typer.Argument(help="A video file, or a folder of frames.")],
+    mask: Annotated[Path, typer.Option(help="The first frame's mask.")],
+    model: Annotated[str, typer.Option(help="A cell's name (its first seed is used), or a weights file.")],
+    out: Annotated[Path, typer.Option(help="Where masks/ and overlay.mp4 go.")],
+    memory_every: Annotated[int | None, typer.Option(min=0, help="STM: also keep every n-th frame.")] = None,
+    threshold: Threshold = None,
+    configfile: Configfiles = None,
+    config: Overrides = None,
+) -> None:
+    """Follow the objects of a first mask through a video."""
+    is_file = model.endswith(".safetensors") or "/" in model or Path(model).is_file()
+    weights, rules = (Path(model), {}) if is_file else _of_cell(model, configfile, config)
+    if memory_every is not None:
+        rules["memory_every"] = memory_every
+
+    from vos_core.propagation.segment import load_tracker, segment
+    from vos_core.propagation.tracker import PLAIN_RULES
+
+    sys.path.append(str(Path.cwd()))  # where users' own methods are
+    frames = segment(video, mask, load_tracker(weights, PLAIN_RULES.model_copy(update=rules)), out, threshold)
+    print(f"Wrote {frames} masks to {out / 'masks'}, and {out / 'overlay.mp4'}")
+
+
+def _of_cell(cell: str, configfile: list[Path] | None, config: list[str] | None) -> tuple[Path, dict[str, Any]]:
+    from vos_core.study.job import WEIGHTS
+
+    plan = plan_of(configfile, config)
+    run = plan.cell(cell)[0]
+    if "method" not in run.settings or run.settings.get("finetune.per") == "video":
+        raise InputError(f"The cell {cell} has no single weights file. Name another cell, or give a file.")
+    rules = {path.removeprefix("infer."): value for path, value in run.settings.items() if path.startswith("infer.")}
+    if (trained := plan.graph.jobs[str(run.infer)].parents.get("weights")) is None:
+        return Path(run.settings["init"]).expanduser(), rules
+    if not plan.is_done(trained):
+        raise InputError(
+            f"The cell {cell} is not trained under these settings. Give the --configfile and --config that it was "
+            f"trained with, or build it: snakemake --cores 8 {plan.results}/cells/{cell}/scores.json"
+        )
+    return plan.results / trained / WEIGHTS, rules

@@ -1,0 +1,52 @@
+"""`vos status` and `vos partial`: a study while it runs."""
+
+from datetime import timedelta
+
+from vos_core.cli.options import Configfiles, Overrides, plan_of
+
+
+def status(configfile: Configfiles = None, config: Overrides = None) -> None:
+    """Show each cell's stage, progress and time left, and each failure's cause and log."""
+    from rich.console import Console
+    from rich.table import Table
+
+    from vos_core.files import read_json
+    from vos_core.study.status import run_status
+
+    plan = plan_of(configfile, config)
+    table, troubles = Table("cell", "seed", "state", "stage", "progress", "left in stage", box=None), {}
+    for cell, runs in plan.runs.items():
+        for run in runs:
+            now = run_status(plan, run)
+            stage, progress = now.job.partition("/")[0], now.progress
+            if now.state == "done":
+                scores = read_json(plan.results / run.score / "scores.json")
+                stage, progress = "", f"G {scores['G']:.1f}" if scores["scored"] else "not scored"
+            left = "" if now.seconds_left is None else str(timedelta(seconds=now.seconds_left))
+            table.add_row(cell, "" if run.seed is None else str(run.seed), now.state, stage, progress, left)
+            if now.cause:
+                troubles[now.job] = now
+    Console(markup=False).print(table)
+    for now in troubles.values():
+        print(f"\n{now.job} {now.state}: {now.cause}\n  log: {now.log}")
+    print(f"\n{sum(map(plan.is_done, plan.graph.jobs))} of {len(plan.graph.jobs)} jobs are done.")
+
+
+def partial(configfile: Configfiles = None, config: Overrides = None) -> None:
+    """Write the tables as far as they have come, with the gaps marked, to partial/ in the study's results."""
+    import shutil
+    from dataclasses import replace
+
+    from vos_core.files import read_json
+    from vos_core.reporting.publish import publish
+    from vos_core.study.views import make_views
+
+    plan = plan_of(configfile, config)
+    plan.freeze()
+    shutil.rmtree(plan.results / "partial", ignore_errors=True)
+    for view in make_views(plan):
+        if view.kind in ("table", "summary"):
+            view = replace(view, outputs=[path.replace("tables/", "partial/", 1) for path in view.outputs])
+            view.freeze(plan.results)
+            publish(read_json(plan.results / view.file), plan.results.absolute())
+    print(f"Wrote {plan.results / 'partial'}")

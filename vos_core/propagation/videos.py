@@ -1,0 +1,47 @@
+"""Any tracker over a split's videos, to palette PNGs. It resumes per video."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from vos_core.data.masks import write_mask
+from vos_core.data.video import Video
+from vos_core.files import atomic
+from vos_core.study.context import Context
+from vos_core.threads import map_ahead
+
+Step = Callable[[np.ndarray, np.ndarray | None], Tensor | np.ndarray]  # frame, any objects given there -> labels
+
+
+def segment_video(step: Step, video: Video, folder: Path) -> None:
+    """Decoding and writing run in threads, so that the device never waits for either."""
+
+    def write(item: tuple[Path, Tensor | np.ndarray]) -> None:
+        write_mask(scratch / f"{item[0].stem}.png", torch.as_tensor(item[1]).cpu().numpy())
+
+    given = video.given_masks()
+    frames = map_ahead(video.read_frame, range(len(video.frames)))
+    labels = (step(rgb, given.get(index)) for index, rgb in enumerate(frames))
+    with atomic(folder) as scratch:
+        scratch.mkdir()
+        for _ in map_ahead(write, zip(video.frames, labels, strict=True)):
+            pass
+
+
+def segment_split(context: Context, start: Callable[[int, Video], Step]) -> None:
+    videos = context.videos("given")
+    total, done = sum(len(video.frames) for video in videos), 0
+    timed_frames, seconds = 0, 0.0
+    for position, video in enumerate(videos):
+        if not (folder := context.folder / "masks" / video.name).exists():
+            context.progress(done, total, "frames", video.name)
+            step, started = start(position, video), time.perf_counter()
+            segment_video(step, video, folder)
+            timed_frames, seconds = timed_frames + len(video.frames), seconds + time.perf_counter() - started
+        done += len(video.frames)
+    context.progress(done, total, "frames")
+    context.notes["frames_per_second"] = timed_frames / seconds if seconds else None

@@ -1,0 +1,56 @@
+"""A run: one cell and one seed, as jobs that end in a score."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from vos_core.study.catalogue import Catalogue, Split
+from vos_core.study.cells import Cell, flatten
+from vos_core.study.graph import Graph
+
+
+def label_of(method: str) -> str:
+    return re.split("[:.]", method)[-1].lower()
+
+
+class Run:
+    """Every setting reaches a job through `read`, so what the cell never reads is known, and is in no key."""
+
+    score: str
+
+    def __init__(self, cell: Cell, catalogue: Catalogue, graph: Graph) -> None:
+        self.cell, self.catalogue, self.graph = cell, catalogue, graph
+        self.values = dict(flatten(cell.recipe.model_dump(mode="json")))
+        self.settings: dict[str, Any] = {}  # those read
+        self.numerics: dict[str, Any] = {}
+        self.seed: int | None = None
+        self.infer: str | None = None
+        self.trained_on: list[Split] = []
+        self.evaluated = catalogue.split(self.read("evaluate_on"), self.read("split"))
+
+    def read(self, path: str) -> Any:
+        self.settings[path] = self.values[path]
+        return self.values[path]
+
+    def read_section(self, section: str, *names: str) -> dict[str, Any]:
+        names = names or tuple(path.partition(".")[2] for path in self.values if path.startswith(f"{section}."))
+        return {name: self.read(f"{section}.{name}") for name in names}
+
+    def add_score(self, label: str, parents: dict[str, str], data: dict[str, str] | None = None) -> str:
+        split = self.evaluated
+        data = {"masks": self.catalogue.key(split, "masks"), **(data or {})}
+        settings = {"split": split.name, "layout": split.source.layout}
+        return self.graph.add("score", label, settings, parents | split.parents, data)
+
+
+class OutsideRun(Run):
+    def __init__(self, cell: Cell, catalogue: Catalogue, graph: Graph) -> None:
+        super().__init__(cell, catalogue, graph)
+        if self.values["masks"] is not None:
+            masks = catalogue.file_key(f"cell {cell.name}: masks", Path(self.read("masks")))
+            self.score = self.add_score("outside", {}, {"predictions": masks})
+            return
+        settings = {"tracker": self.read("tracker"), "options": self.read("options")}
+        label, given = label_of(settings["tracker"]), catalogue.key(self.evaluated, "given")
+        self.infer = graph.add("track", label, settings, self.evaluated.parents, {"given": given})
+        self.score = self.add_score(label, {"infer": self.infer})

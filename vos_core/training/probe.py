@@ -1,0 +1,109 @@
+"""Measures this machine's pace for `vos plan`: the real training step and frame loop, on made-up frames."""
+
+import io
+import json
+import time
+from collections.abc import Callable
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+
+from vos_core.data.footage import Reel, labelled_frame
+from vos_core.data.masks import write_mask
+from vos_core.models import weights
+from vos_core.models.runtime import Runtime
+from vos_core.propagation.tracker import PLAIN_RULES, Tracker
+from vos_core.training.bptt import from_own_predictions, sample_sequence
+from vos_core.training.corpus import Corpus, Part
+from vos_core.training.loop import Stage, accumulate, draw, make_optimiser
+from vos_core.training.objective import Objective, from_true_masks
+
+MEASURE_SECONDS = 0.25
+CPU_PIXELS = 2**18  # a CPU is timed on fewer samples than a large batch has, and the time is scaled up
+
+
+class MeasuredPace:
+    def __init__(self, threads: int, micro_batch: int | None, start_seconds: float) -> None:
+        torch.set_num_threads(threads)
+        cv2.setNumThreads(threads)
+        self.micro_batch, self.start_seconds = micro_batch, start_seconds
+        self._known: dict[str, Any] = {}
+
+    def step_seconds(self, settings: dict[str, Any], bptt: bool) -> float:
+        train = {name: settings["train"][name] for name in ("batch", "crop", "backbone_rate", "dice")}
+        return float(self._once(self._step, settings["model"], settings["numerics"], train, bptt))
+
+    def frame_seconds(self, settings: dict[str, Any], size: tuple[int, int], objects: float) -> float:
+        one, three = (self._once(self._frame, settings["model"], settings["numerics"], size, n) for n in (1, 3))
+        return float(one + (three - one) * (objects - 1) / 2 + self.decode_seconds(size))
+
+    def decode_seconds(self, size: tuple[int, int]) -> float:
+        return float(self._once(self._decode, size))
+
+    def weights_bytes(self, settings: dict[str, Any]) -> int:
+        return int(self._once(self._bytes, settings["model"]))
+
+    def _once(self, measure: Callable[..., float], *arguments: Any) -> Any:
+        if (question := json.dumps([measure.__name__, arguments])) not in self._known:
+            self._known[question] = measure(*arguments)
+        return self._known[question]
+
+    def _step(
+        self, model_settings: dict[str, Any], numerics: dict[str, Any], train: dict[str, Any], bptt: bool
+    ) -> float:
+        runtime, crop = Runtime(**numerics), train["crop"]
+        model = runtime.for_training(weights.build(model_settings))
+        optimiser = make_optimiser(model, train["backbone_rate"], runtime)
+        resolution = model.network.resolution
+        frame = labelled_frame(*_scene((resolution, resolution * 16 // 9), 1), resolution)
+        corpus = Corpus([Part([Reel("", [[1]] * 3, lambda _: frame)])], frames_after=2)
+        stage = Stage(
+            lambda rng: sample_sequence(corpus, crop, rng), from_own_predictions if bptt else from_true_masks, 1, ""
+        )
+        samples = min(train["batch"], self.micro_batch or train["batch"])
+        if runtime.device.type == "cpu":
+            samples = min(samples, max(1, CPU_PIXELS // crop**2))
+
+        def step() -> None:
+            optimiser.zero_grad()
+            parts = draw(stage, 0, 0, range(samples), samples)
+            loss = accumulate(Objective(model, stage.unroll, train["dice"]), parts, 1, crop, runtime)
+            optimiser.step()
+            loss.item()
+
+        return float(_seconds(step) * train["batch"] / samples)
+
+    def _frame(self, model: dict[str, Any], numerics: dict[str, Any], size: tuple[int, int], objects: int) -> float:
+        runtime = Runtime(**numerics)
+        tracker = Tracker(runtime.for_inference(weights.build(model)), PLAIN_RULES, runtime)
+        rgb, labels = _scene(size, objects)
+        tracker.step(rgb, labels)
+        return _seconds(lambda: tracker.step(rgb).cpu())
+
+    def _decode(self, size: tuple[int, int]) -> float:
+        rgb, labels = _scene(size, 2)
+        jpeg = cv2.imencode(".jpg", rgb)[1]
+        return _seconds(lambda: (cv2.imdecode(jpeg, cv2.IMREAD_COLOR), write_mask(io.BytesIO(), labels)))
+
+    def _bytes(self, model: dict[str, Any]) -> int:
+        return sum(tensor.nbytes for tensor in weights.build(model).state_dict().values())
+
+
+def _scene(size: tuple[int, int], objects: int) -> tuple[np.ndarray, np.ndarray]:
+    height, width = size
+    rgb = cv2.resize(np.random.default_rng(0).integers(0, 256, (32, 32, 3), np.uint8), (width, height))
+    labels = np.zeros(size, np.uint8)
+    for index in range(objects):
+        labels[height // 3 : 2 * height // 3, index * width // 4 : (index + 1) * width // 4] = index + 1
+    return rgb, labels
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    work()  # the first call chooses kernels
+    started, calls = time.perf_counter(), 0
+    while not calls or time.perf_counter() - started < MEASURE_SECONDS:
+        work()
+        calls += 1
+    return (time.perf_counter() - started) / calls
