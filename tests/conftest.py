@@ -3,6 +3,9 @@ from pathlib import Path
 
 import pytest
 
+os.environ["OMP_NUM_THREADS"] = "1"  # tests run side by side; this is read when torch is imported
+os.environ["CUDA_VISIBLE_DEVICES"] = ""  # bit-for-bit comparisons hold on the CPU
+
 
 @pytest.fixture(scope="session")
 def sample_data():

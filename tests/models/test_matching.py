@@ -1,0 +1,92 @@
+import itertools
+import math
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from vos_core.models import feelvos_matching
+from vos_core.models.feelvos import hard_labels
+from vos_core.models.feelvos_matching import global_matching, group_reference, local_matching
+from vos_core.models.stm import read
+
+quick = settings(max_examples=15, deadline=None, derandomize=True)
+sides, seeds = st.integers(1, 11), st.integers(0, 1000)
+
+
+def scene(seed, height, width):
+    """Three objects: two that overlap at random, and one that is absent."""
+    torch.manual_seed(seed)
+    labels = torch.rand(2, 3, height, width) < torch.tensor([0.3, 0.1, 0]).view(3, 1, 1)
+    return 0.5 * torch.randn(2, 4, height, width), 0.5 * torch.randn(2, 4, height, width), labels
+
+
+def brute_force(embedding, other, labels, radius=math.inf):
+    batch, objects, height, width = labels.shape
+    rows, columns = torch.meshgrid(torch.arange(height), torch.arange(width), indexing="ij")
+    result = torch.ones(batch, objects, 2, height, width)
+    for b, y, x in itertools.product(range(batch), range(height), range(width)):
+        squared = ((other[b] - embedding[b, :, y, x, None, None]) ** 2).sum(0)
+        distances = 1 - 2 / (1 + squared.exp())  # as FEELVOS writes it
+        near = ((rows - y).abs() <= radius) & ((columns - x).abs() <= radius)
+        for k, side in itertools.product(range(objects), range(2)):
+            if (candidates := near & (labels[b, k] == (side == 0))).any():
+                result[b, k, side, y, x] = distances[candidates].min()
+    return result
+
+
+def globally(embedding, other, labels):
+    return global_matching(embedding, [group_reference(*clip, None) for clip in zip(other, labels, strict=True)])
+
+
+@quick
+@given(seeds, sides, sides, st.integers(1, 4))
+def test_local_matching_equals_brute_force(seed, height, width, radius):
+    inputs = scene(seed, height, width)
+    torch.testing.assert_close(local_matching(*inputs, radius), brute_force(*inputs, radius))
+
+
+@quick
+@given(seeds, sides, sides)
+def test_global_matching_equals_brute_force(seed, height, width):
+    inputs = scene(seed, height, width)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(feelvos_matching.GLOBAL_TILE_ELEMENTS, "cpu", 50)  # several tiles
+        torch.testing.assert_close(globally(*inputs), brute_force(*inputs))
+
+
+@pytest.mark.parametrize("radius", [2, math.inf])
+def test_matching_has_the_gradient_of_brute_force(radius):
+    embedding, other, labels = scene(0, 5, 9)
+    inputs = (embedding.requires_grad_(), other.requires_grad_())
+    ours = globally(*inputs, labels) if radius == math.inf else local_matching(*inputs, labels, radius)
+    expected = torch.autograd.grad(brute_force(*inputs, labels, radius).sum(), inputs)
+    torch.testing.assert_close(torch.autograd.grad(ours.sum(), inputs), expected, atol=1e-4, rtol=1e-4)
+
+
+def test_training_keeps_a_limited_number_of_reference_pixels_per_object():
+    labels = torch.arange(100).view(1, 10, 10) < 7
+    assert sorted(len(pixels) for pixels, _ in group_reference(torch.randn(4, 10, 10), labels, 20)) == [7, 20]
+
+
+def test_a_one_pixel_object_survives_stride_4():
+    masks = torch.zeros(1, 2, 16, 16)
+    masks[0, 0, 9, 6] = 1
+    assert hard_labels(masks, (4, 4)).nonzero().tolist() == [[0, 0, 2, 1]]
+
+
+@quick
+@given(seeds, st.booleans())
+def test_stm_read_equals_brute_force(seed, shared_keys):
+    torch.manual_seed(seed)
+    query, keys, values = (
+        torch.randn(2, 6, 3, 4),
+        torch.randn(2, 1 if shared_keys else 3, 7, 6),
+        torch.randn(2, 3, 7, 5),
+    )
+    expected = torch.zeros(2, 3, 5, 3, 4)
+    for b, k, y, x in itertools.product(range(2), range(3), range(3), range(4)):
+        affinity = (keys[b, 0 if shared_keys else k] @ query[b, :, y, x] / math.sqrt(6)).exp()
+        expected[b, k, :, y, x] = affinity @ values[b, k] / affinity.sum()
+    torch.testing.assert_close(read(query, keys, values), expected)

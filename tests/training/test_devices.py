@@ -1,0 +1,70 @@
+import json
+import multiprocessing
+import os
+import time
+from itertools import combinations
+
+import pytest
+import torch
+
+from tests.micro import Folder
+from vos_core.errors import InputError
+from vos_core.study.devices import lease
+
+
+def test_two_processes_and_accumulation_give_the_gradients_of_one_process(tmp_path):
+    """After one step, Adam's first moment is a tenth of the gradient; a checkpoint holds it."""
+    moments = {}
+    for name, compute in dict(one={}, accumulated={"micro_batch": 2}, two={"devices": 2, "micro_batch": 2}).items():
+        study = Folder(
+            tmp_path / name, {"train": {"steps": 2, "batch": 5}, "compute": compute | {"checkpoint_seconds": 0}}
+        )
+        study.build("stm-ref", until="train")
+        job = study.job("stm-ref", "train")
+        (job / "weights.safetensors").mkdir()  # the last write fails, which leaves the checkpoint
+        if name == "two":
+            study.vos("run", job / "job.json", study=False, ok=False)
+        else:
+            with pytest.raises(IsADirectoryError):
+                study.build("stm-ref")
+        checkpoint = torch.load(job / "weights.checkpoint")
+        assert checkpoint["step"] == 1
+        moments[name] = [state["exp_avg"] for state in checkpoint["optimiser"]["state"].values()]
+    assert max(moment.abs().max() for moment in moments["one"]) > 1e-3
+    for name in ("accumulated", "two"):
+        torch.testing.assert_close(moments[name], moments["one"], atol=1e-6, rtol=1e-3)
+
+    (job / "weights.safetensors").rmdir()
+    assert "Resuming after step 1" in study.vos("run", job / "job.json", study=False)
+    assert json.loads((job / "record.json").read_text())["devices"] == 2
+
+
+def hold(count, queue):
+    with lease(count):
+        started = time.monotonic()
+        time.sleep(0.3)
+        queue.put((os.environ["CUDA_VISIBLE_DEVICES"].split(","), started, time.monotonic()))
+
+
+@pytest.mark.parametrize("counts", [(1, 1, 1, 1), (2, 1, 2, 1)])
+def test_four_jobs_on_two_devices_never_share_one(monkeypatch, tmp_path, counts):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5,GPU-7")
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    processes = multiprocessing.get_context("fork")
+    queue = processes.Queue()
+    jobs = [processes.Process(target=hold, args=(count, queue)) for count in counts]
+    for job in jobs:
+        job.start()
+    leases = [queue.get(timeout=60) for _ in jobs]
+    for job in jobs:
+        job.join()
+    assert sorted(len(devices) for devices, _, _ in leases) == sorted(counts)
+    assert {device for devices, _, _ in leases for device in devices} == {"5", "GPU-7"}
+    for (some, start, end), (others, other_start, other_end) in combinations(leases, 2):
+        assert set(some).isdisjoint(others) or end <= other_start or other_end <= start
+
+
+def test_asking_for_more_devices_than_there_are_is_refused(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
+    with pytest.raises(InputError, match="sees 1 GPUs"), lease(2):
+        pass

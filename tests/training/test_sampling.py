@@ -1,0 +1,122 @@
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+
+from tests.micro import write_data
+from vos_core.data.footage import Reel, open_reels, pack
+from vos_core.data.layouts import open_split
+from vos_core.data.source import Source
+from vos_core.models.runtime import Runtime
+from vos_core.training.bptt import sample_sequence
+from vos_core.training.clips import Layer, collate, render
+from vos_core.training.corpus import Corpus, Part
+from vos_core.training.finetune import sample_first_frame
+from vos_core.training.offline import sample_triplet
+from vos_core.training.pretrain import sample_still
+from vos_core.training.warps import random_crop, random_spline
+
+RUNTIME = Runtime("fp32")
+
+
+def reel(length=10, shown=range(10), side=20):
+    """Red marks the object, and green counts the frames."""
+    frames = np.zeros((length, 48, 80, 4), np.uint8)
+    frames[..., 1] = np.arange(length)[:, None, None]
+    frames[list(shown), 10 : 10 + side, 50 : 50 + side, ::3] = 255, 7
+    return Reel("v", [[7] if t in shown else [] for t in range(length)], frames.__getitem__)
+
+
+def clips(sampler, count=200):
+    return [sampler(np.random.default_rng(seed)) for seed in range(count)]
+
+
+def times(clip):
+    return [int(frame[0, 0, 1]) for frame in clip[0].frames]
+
+
+SAMPLERS = {
+    "offline": lambda one: partial(sample_triplet, Corpus([Part([one])], 1), 32, False),
+    "bptt": lambda one: partial(sample_sequence, Corpus([Part([one])], 2), 32),
+    "finetune": lambda one: partial(sample_first_frame, [(one, 7)], 32),
+}
+
+
+def test_an_unzoomed_crop_is_the_frames_own_pixels():
+    frame = np.random.default_rng(0).integers(0, 200, (32, 32, 4), np.uint8)
+    grid = random_crop(np.random.default_rng(0), frame[..., 3] > 0, 32, zoom=1, flip=False)
+    larger = Layer([np.zeros((64, 48, 4), np.uint8)], [grid], 1)  # pads the first
+    batch = render(collate([[Layer([frame], [grid], 5)], [larger]]), 32, RUNTIME)
+    np.testing.assert_allclose(batch.images[0, 0].permute(1, 2, 0) * 255, frame[..., :3], atol=0.01)
+    assert np.array_equal(batch.masks[0, 0, 0], frame[..., 3] == 5)
+
+
+@pytest.mark.parametrize("stage", SAMPLERS)
+def test_masks_stay_on_their_objects(stage):
+    batch = render(collate(clips(SAMPLERS[stage](reel()), 30)), 32, RUNTIME)
+    assert batch.masks[0].flatten(1).any(1).all()
+    assert (batch.images[:, :, :1] - batch.masks).abs().max() <= 0.76  # a blurred corner, at most
+    assert (batch.images[:, :, :1] - batch.masks).abs().mean() < 0.02
+
+
+@pytest.mark.parametrize("stage", SAMPLERS)
+def test_a_four_pixel_object_is_found_in_one_draw(stage):
+    batch = render(collate(clips(SAMPLERS[stage](reel(side=2)), 30)), 32, RUNTIME)
+    assert batch.masks[0].flatten(1).any(1).all()
+
+
+def test_a_triplet_has_a_reference_that_shows_the_object_and_a_gap_of_one_to_three():
+    corpus = Corpus([Part([reel(shown=[2, 3, 8])], max_gap=3)], frames_after=1)
+    drawn = [times(clip) for clip in clips(partial(sample_triplet, corpus, 32, False))]
+    assert {reference for reference, _, _ in drawn} == {2, 3, 8}
+    assert {current - previous for _, previous, current in drawn} == {1, 2, 3}
+
+
+def test_bptt_frames_run_forwards():
+    corpus = Corpus([Part([reel(5, range(5))], max_gap=3)], frames_after=2)
+    assert all(a < b < c for a, b, c in map(times, clips(partial(sample_sequence, corpus, 32))))
+
+
+def test_a_weight_is_per_annotated_frame():
+    heavy, rng = reel(), np.random.default_rng(0)
+    corpus = Corpus([Part([heavy], weight=5), Part([reel(), reel(), reel()], weight=1)])
+    assert np.mean([corpus.draw(rng).reel is heavy for _ in range(4000)]) == pytest.approx(5 / 8, abs=0.03)
+
+
+def test_fine_tuning_warps_each_frame_on_its_own():
+    masks = render(collate(clips(SAMPLERS["finetune"](reel()), 20)), 32, RUNTIME).masks
+    assert (masks[1] != masks[2]).flatten(1).any(1).float().mean() > 0.9
+
+
+def test_a_distorted_mask_is_near_the_current_one_but_not_it():
+    masks = render(
+        collate(clips(partial(sample_triplet, Corpus([Part([reel()])], 1), 32, True), 30)), 32, RUNTIME
+    ).masks
+    assert 0.6 < (masks[2] * masks[3]).sum() / torch.maximum(masks[2], masks[3]).sum() < 0.95
+
+
+def test_a_pasted_object_hides_the_target():
+    drawn = clips(partial(sample_still, Corpus([Part([reel()])]), 32), 40)
+    batch, unpasted = (render(stacks, 32, RUNTIME) for stacks in (collate(drawn), collate(drawn)[:1]))
+    assert torch.equal(batch.masks, unpasted.masks * (1 - batch.others))
+    assert 0.5 < batch.masks.sum() / unpasted.masks.sum() < 1
+
+
+def test_the_spline_moves_its_five_points_by_the_drawn_amounts():
+    centre, size = np.array([30.0, 20]), np.array([10.0, 40])
+    points = centre + size * np.array([[-0.5, -0.5], [0.5, -0.5], [-0.5, 0.5], [0.5, 0.5], [0, 0]])
+    moved = random_spline(np.random.default_rng(3), points, (centre, size))
+    np.testing.assert_allclose(moved - points, size * np.random.default_rng(3).uniform(-0.1, 0.1, (5, 2)), atol=1e-8)
+
+
+def test_stored_and_streamed_frames_are_the_same(tmp_path):
+    videos = open_split(Source(root=write_data(tmp_path)["davis"], layout="davis2017"), "train")
+    for name, budget in (("stored", 1e9), ("streamed", 0)):
+        pack(videos, 32, tmp_path / name, budget_bytes=budget, workers=2, progress=lambda done: None)
+    assert (tmp_path / "streamed/frames.u8").stat().st_size == 0 < (tmp_path / "stored/frames.u8").stat().st_size
+    for stored, streamed in zip(
+        *(open_reels(tmp_path / n, lambda: videos) for n in ("stored", "streamed")), strict=True
+    ):
+        assert stored.objects == streamed.objects
+        assert all(np.array_equal(stored.read(t), streamed.read(t)) for t in range(5))

@@ -1,0 +1,21 @@
+"""Every architecture that the settings can ask for."""
+
+import pytest
+
+from tests.micro import model_settings
+
+VARIANTS = [
+    pytest.param(model_settings(method, cues, options, head_start=head_start), id=f"{method}-{cues}-{label}")
+    for method, cues, options in [
+        ("masktrack", "M", {}),
+        ("masktrack", "M+I", {}),
+        ("masktrack", "M+I+Ref", {}),
+        ("feelvos", "M+I", {}),
+        ("feelvos", "M+I+Ref", {}),
+        ("stm", "M+I", {"other_masks": True}),
+        ("stm", "M+I+Ref", {}),
+        ("stm", "M+I+Ref", {"memory_encoder": "light"}),
+    ]
+    for head_start in (False, True)
+    for label in ["-".join([*map(str, options.values()), "head_start" if head_start else "paper"])]
+]
