@@ -18,7 +18,9 @@ CLUTTER = (".", "__MACOSX", "@eaDir")
 
 def natural(names: Iterable[str]) -> list[str]:
     """2 before 10. The plain sort settles ties such as 1 and 01, which would otherwise follow the disk's order."""
-    return natsorted(sorted(names))
+    ordered = sorted(names)
+    is_zero_padded = len(set(map(len, ordered))) == 1 and "".join(ordered).isdecimal()
+    return ordered if is_zero_padded else natsorted(ordered)  # natsort is slow on a data set's 100,000 names
 
 
 def _entries(folder: Path) -> list[os.DirEntry[str]]:
