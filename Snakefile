@@ -20,6 +20,8 @@ rule tables:
         expand(f"{launch.results}/tables/{{table}}.md", table=launch.tables),
         expand(f"{launch.results}/cells/{{cell}}/scores.json", cell=launch.cells_in_tables),
         f"{launch.results}/tables/cells.csv",
+        f"{launch.results}/tables/claims.md",
+        f"{launch.results}/report.html",
 
 
 include: "workflow/rules/prepare.smk"

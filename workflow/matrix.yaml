@@ -228,3 +228,73 @@ tables:
     notes:
       - >-
         The extra off-line steps are as many as BPTT takes, so that row is the fair control for Table 5.
+
+# A contrast is the G of `cell` less that of `versus`, which the claim says is above zero. docs/tables.md has the rules.
+claims:
+  1:
+    text: More cues are always better.
+    contrasts:
+      - {cell: msk-mi, versus: msk-m, paper: 9.7}
+      - {cell: msk-ref, versus: msk-mi, paper: 10.6}
+      - {cell: feel-ref, versus: feel-mi, paper: 12.7}
+      - {cell: stm-ref, versus: stm-mi, paper: 9.6}
+  2:
+    text: STM beats FEELVOS and MaskTrack.
+    contrasts:
+      - {cell: stm-mi, versus: feel-mi, paper: 18.2}
+      - {cell: stm-mi, versus: msk-mi, paper: 18.0}
+      - {cell: stm-ref, versus: feel-ref, paper: 15.1}
+      - {cell: stm-ref, versus: msk-ref, paper: 17.0}
+  3:
+    text: Soft input helps FEELVOS and STM.
+    contrasts:
+      - {cell: feel-soft, versus: feel-hard, paper: 0.8}
+      - {cell: stm-soft, versus: stm-hard, paper: 1.0}
+  4:
+    text: Soft input hurts MaskTrack.
+    contrasts:
+      - {cell: msk-hard, versus: msk-soft, paper: 2.3}
+      - {cell: msk-ref-hard, versus: msk-ref-soft, paper: 4.8}
+  5:
+    text: Normalising hurts.
+    contrasts:
+      - {cell: stm-const-none-ft, versus: stm-const-sum-ft, paper: 0.8}
+      - {cell: stm-const-none, versus: stm-const-sum, paper: 1.4}
+      - {cell: stm-prod-none-ft, versus: stm-prod-sum-ft, paper: 0.7}
+      - {cell: stm-prod-none, versus: stm-prod-sum, paper: 0.2}
+      - {cell: stm-track-none-ft, versus: stm-track-sum-ft, paper: 0.8}
+      - {cell: stm-track-none, versus: stm-track-sum, paper: 0.4}
+      - {cell: stm-track-none-ft, versus: stm-track-logit-ft, paper: 1.3}
+      - {cell: stm-track-none, versus: stm-track-logit, paper: 0.1}
+  6:
+    text: The background rule hardly matters.
+    margin: 1
+    contrasts:
+      - {cell: stm-prod-none-ft, versus: stm-const-none-ft, paper: 0.2}
+      - {cell: stm-prod-none, versus: stm-const-none, paper: 0.2}
+      - {cell: stm-track-none-ft, versus: stm-const-none-ft, paper: 0.0}
+      - {cell: stm-track-none, versus: stm-const-none, paper: 0.2}
+      - {cell: stm-prod-sum-ft, versus: stm-const-sum-ft, paper: 0.3}
+      - {cell: stm-prod-sum, versus: stm-const-sum, paper: 1.4}
+      - {cell: stm-track-sum-ft, versus: stm-const-sum-ft, paper: 0.0}
+      - {cell: stm-track-sum, versus: stm-const-sum, paper: 1.2}
+  7:
+    text: Per-dataset fine-tuning helps MaskTrack and STM.
+    contrasts:
+      - {cell: msk-ft, versus: msk-bptt, paper: 16.4}
+      - {cell: msk-ref-ft, versus: msk-ref, paper: 11.0}
+      - {cell: stm-ft, versus: stm-ref, paper: 1.9}
+  8:
+    text: Its gain shrinks as the base model gets stronger, in the paper's order of MSK, MSK+Ref and STM.
+    contrasts:
+      - {cell: msk-ft, versus: msk-bptt, exceeds: {cell: msk-ref-ft, versus: msk-ref}, paper: 5.4}
+      - {cell: msk-ref-ft, versus: msk-ref, exceeds: {cell: stm-ft, versus: stm-ref}, paper: 9.1}
+  9:
+    text: Per-video fine-tuning is worse than per-dataset.
+    contrasts:
+      - {cell: msk-ft, versus: msk-video, paper: 6.1}
+  10:
+    text: BPTT helps MaskTrack and STM.
+    contrasts:
+      - {cell: msk-bptt, versus: msk-m, paper: 15.2}
+      - {cell: stm-bptt, versus: stm-ref, paper: 3.4}

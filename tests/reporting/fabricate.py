@@ -1,5 +1,7 @@
 """A results folder for a real plan, with made-up outcomes in place of training."""
 
+import csv
+import io
 import json
 import zlib
 from pathlib import Path
@@ -95,4 +97,15 @@ class Fabricated:
         """The text outputs, by file name."""
         publish(self.views[name], self.results)
         paths = [self.results / output for output in self.views[name]["outputs"]]
-        return {path.name: path.read_text(encoding="utf-8") for path in paths if path.is_file()}
+        return {path.name: path.read_text(encoding="utf-8") for path in paths if path.suffix != ".pdf"}
+
+
+def own_table(*cells, labels=None, title="Own", **matrix):
+    """Settings for a study of one table, `own`, with a row for each cell."""
+    rows = [{"labels": [label], "cell": cell} for label, cell in zip(labels or cells, cells, strict=True)]
+    table = {"title": title, "columns": {"Row": []}, "groups": [rows]}
+    return {"tables": ["own"], "matrix": {"tables": {"own": table}, **matrix}}
+
+
+def lines_of(text):
+    return list(csv.DictReader(io.StringIO(text)))

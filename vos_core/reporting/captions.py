@@ -25,7 +25,7 @@ def caption(table: Table, study: str) -> str:
 
 def evaluated_on(cell: Cell) -> str:
     split = cell.evaluated_on
-    counts = next((run.scores["counts"] for run in cell.runs if run.scores), {})
+    counts: dict[str, int] = next((run.scores["counts"] for run in cell.runs if run.scores), {})
     sizes = ", ".join(count(number, noun.removesuffix("s")) for noun, number in counts.items()) or "not yet counted"
     if split["generated"]:
         return f"generated {split['split']} videos, not DAVIS ({sizes})"
@@ -54,7 +54,9 @@ def trained_on(cell: Cell) -> str | None:
     records = [run.results.record(pack) for pack in packs] if len(packs) == len(cell.trained_on) else []
     sets = [_training_set(cell, split, records[i] if records else {}) for i, split in enumerate(cell.trained_on)]
     if not sets and run.jobs_of("finetune", "finetune_video"):
-        return "the evaluated split's given masks alone"
+        sets = ["the evaluated split's given masks"]
+    if init := cell.settings.get("init"):
+        sets.insert(0, f"whatever the weights in {init} saw")
     return " and ".join(sets) or None
 
 
@@ -78,7 +80,7 @@ def model_size(cell: Cell) -> str | None:
 
 
 def seeds(cell: Cell) -> str:
-    if cell.runs[0].seed is None:
-        return "one, without a seed"
+    if not cell.trainings:
+        return "one, which no seed affects"
     listed = ", ".join(str(run.seed) for run in cell.runs)
     return f"one seed ({listed})" if len(cell.runs) == 1 else f"{len(cell.runs)} seeds ({listed})"

@@ -7,7 +7,7 @@ LATEX = {
     **{char: f"\\{char}" for char in "&%$#_{}"},
     **{char: f"{{{char}}}" for char in "[]*"},  # after a row's \\ these would be its arguments
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "`": r"\textasciigrave{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': r"\texttt{\char34}"},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': "''"},
     **{"\N{EN DASH}": "--", "\N{EM DASH}": "---", "\N{MINUS SIGN}": "$-$", "\N{MULTIPLICATION SIGN}": r"$\times$"},
     **{"±": r"$\pm$", "≤": r"$\leq$", "≥": r"$\geq$", "≈": r"$\approx$", "→": r"$\rightarrow$", "∞": r"$\infty$"},
     **{"ß": r"\ss{}", "æ": r"\ae{}", "Æ": r"\AE{}", "œ": r"\oe{}", "Œ": r"\OE{}", "ø": r"\o{}", "Ø": r"\O{}"},
@@ -26,13 +26,13 @@ def one_line(text: object) -> str:
 
 def markdown(text: object) -> str:
     # An underscore within a word, and a bracket that no link's target follows, mean nothing in Markdown.
-    special = r"[\\`*<>|~&$#]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[:])|^[-+](?= )|(?<=^\d)[.)](?= )"
-    return re.sub(special, r"\\\g<0>", one_line(text))
+    special = r"[\\`*<>|~&$#]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[:])|^[-+](?=[ -])"
+    return re.sub(r"^(\d+)([.)] )", r"\1\\\2", re.sub(special, r"\\\g<0>", one_line(text)))
 
 
 def latex(text: object) -> str:
     """Plain ASCII, which compiles in any document."""
-    text = unicodedata.normalize("NFC", one_line(text))
+    text = re.sub(r'(?<![^\s(])"', "\u201c", unicodedata.normalize("NFC", one_line(text)))
     return "".join(_latex_character(char) + "{}" * (char == "-" == text[i + 1 : i + 2]) for i, char in enumerate(text))
 
 
@@ -42,9 +42,9 @@ def _latex_character(char: str) -> str:
     if char in GREEK_CAPITALS or ("\u03b1" <= char <= "\u03c9" and char not in "\u03bf\u03c2"):
         name = unicodedata.name(char).split()[-1].lower().replace("lamda", "lambda")
         return f"$\\{name.title() if char.isupper() else name}$"
-    letter, *marks = unicodedata.normalize("NFD", char)
-    if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in ACCENTS:
-        return f"\\{ACCENTS[marks[0]]}{{{letter}}}"
+    parts = unicodedata.normalize("NFD", char)
+    if parts[0].isascii() and parts[0].isalpha() and parts[1:] in ACCENTS:
+        return f"\\{ACCENTS[parts[1:]]}{{{parts[0]}}}"
     return f"{{[}}U+{ord(char):04X}{{]}}"  # pdflatex has no glyph for it, and would stop
 
 

@@ -62,15 +62,16 @@ class Table:
                 found.setdefault(text, []).append(cell)
         if list(found.values()) == [self.cells]:
             return next(iter(found))
-        return "; ".join(f"{text} [{self._which(some)}]" for text, some in found.items())
+        return "; ".join(f"{text} [{self.which(some)}]" for text, some in found.items())
 
-    def _which(self, some: Sequence[Cell]) -> str:
-        """By one column's labels, where those tell these cells from the others."""
+    def which(self, some: Sequence[Cell]) -> str:
+        """By one column's labels, where those tell these cells from the others; else row by row."""
+        ways = []
         for index, heading in enumerate(self.columns):
             labels = dict.fromkeys(row.labels[index] for row in self.rows if row.cell in some)
             if {row.cell for row in self.rows if row.labels[index] in labels} == set(some):
-                return f"{heading}: {', '.join(labels)}"
-        return ", ".join(map(self.name_of, some))
+                ways.append(f"{heading}: {', '.join(labels)}")
+        return min(ways, key=len, default=", ".join(map(self.name_of, some)))
 
 
 def load_tables(view: dict[str, Any], cells: dict[str, Cell]) -> list[Table]:

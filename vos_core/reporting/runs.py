@@ -90,8 +90,18 @@ class Cell:
     trained_on: list[dict[str, Any]]
     runs: list[Run]
 
+    @cached_property
+    def trainings(self) -> set[str]:
+        """Its jobs that a seed affects."""
+        return {name for run in self.runs for name in run.jobs_of(*TRAININGS)}
+
+    @property
+    def distinct(self) -> list[Run]:
+        """Without a training every seed is the same job, which must not pass for several that agree."""
+        return self.runs if self.trainings else self.runs[:1]
+
     def having(self, *statuses: str) -> list[Run]:
-        return [run for run in self.runs if run.status in statuses]
+        return [run for run in self.distinct if run.status in statuses]
 
     @property
     def shown(self) -> list[Run]:

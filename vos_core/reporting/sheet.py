@@ -1,15 +1,16 @@
 """A table as text, in no format yet: Markdown, LaTeX and HTML all show the same sheet."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
+from vos_core.reporting import notes
 from vos_core.reporting.captions import caption
-from vos_core.reporting.departures import departures
+from vos_core.reporting.effects import Effect, table_effects
 from vos_core.reporting.rows import Quote, Row, Table
 from vos_core.reporting.runs import MEASURES, Cell
 
 OURS, PAPERS = "This study", "Paper (DAVIS 2017)"
+PARTIAL = "PARTIAL, with runs still pending"
 
 
 @dataclass(frozen=True)
@@ -52,70 +53,60 @@ def number(value: float | None) -> str:
     return "-" if value is None else f"{value:.1f}"
 
 
-def make_sheet(table: Table, study: str) -> Sheet:
+def signed(value: float, digits: int = 1) -> str:
+    return f"{value:+z.{digits}f}".replace("-", "\N{MINUS SIGN}")
+
+
+def interval(value: float, half_width: float) -> str:
+    """With a second decimal where one would hide on which side of zero an end lies."""
+    ends = value - half_width, value + half_width
+    digits = 2 if any(0 < abs(end) < 0.05 for end in ends) else 1
+    return f"{signed(value, digits)} [{signed(ends[0], digits)}, {signed(ends[1], digits)}]"
+
+
+def make_sheet(table: Table, study: str, layout: str) -> Sheet:
+    plain = layout == "plain"
+    effects = {} if plain else table_effects(table)
     has_paper = any(row.paper for group in table.groups for row in group)
     columns = [Column(heading, numeric=False) for heading in table.columns]
-    columns += [Column(measure, over) for over in [OURS] + [PAPERS] * has_paper for measure in MEASURES]
+    columns += [Column(heading, OURS) for heading in [*MEASURES, *["ΔG [95 % interval]"] * bool(effects)]]
+    columns += [Column(measure, PAPERS) for measure in MEASURES] * has_paper
 
     def line(row: Row | Quote, above: Row | Quote | None) -> list[Entry]:
         entries = [Entry(label) for label in row.labels]
-        if above and isinstance(row, Row) and len(row.labels) > 1 and above.labels[0] == row.labels[0]:
-            entries[0] = Entry(row.labels[0], repeated=True)
-        entries += _figures(row.cell) if isinstance(row, Row) else [Entry("quoted", span=len(MEASURES))]
+        if isinstance(row, Quote):
+            entries += [Entry("quoted", span=len(MEASURES) + bool(effects))]
+        else:
+            if above and len(row.labels) > 1 and above.labels[0] == row.labels[0]:
+                entries[0] = Entry(row.labels[0], repeated=True)
+            entries += _figures(row.cell, plain) + ([_difference(row, effects)] if effects else [])
         return entries + [Entry(number(value)) for value in row.paper or [None] * len(MEASURES)] * has_paper
 
     groups = [[line(row, group[i - 1] if i else None) for i, row in enumerate(group)] for group in table.groups]
-    title = f"PARTIAL, with runs still pending: {table.title}" if table.is_partial else table.title
-    notes = [*table.notes, *_notes(table)]
-    return Sheet(table.name, table.stem, title.rstrip("."), caption(table, study), columns, groups, notes)
+    title = f"{PARTIAL}: {table.title}" if table.is_partial else table.title
+    remarks = [*table.notes, *([] if plain else notes.on_differences(table, effects))]
+    remarks += [*notes.on_sources(table), *notes.on_fairness(table), *notes.on_departures(table)]
+    return Sheet(table.name, table.stem, title.rstrip("."), caption(table, study), columns, groups, remarks)
 
 
-def _figures(cell: Cell) -> list[Entry]:
+def _figures(cell: Cell, plain: bool) -> list[Entry]:
     if not cell.shown:
         return [Entry(cell.status, span=len(MEASURES), cell=cell.name)]
     texts = [
-        number(cell.mean(measure)) + ("" if (spread := cell.spread(measure)) is None else f" ± {spread:.1f}")
+        number(cell.mean(measure)) + ("" if plain or (spread := cell.spread(measure)) is None else f" ± {spread:.1f}")
         for measure in MEASURES
     ]
     marks = ["imported"] * (cell.status == "imported")
-    marks += [f"{len(cell.shown)} of {len(cell.runs)} seeds"] * (len(cell.shown) < len(cell.runs))
+    marks += [f"{len(cell.shown)} of {len(cell.distinct)} seeds"] * (len(cell.shown) < len(cell.distinct))
     texts[0] += f" ({', '.join(marks)})" if marks else ""
     return [Entry(text, cell=cell.name) for text in texts]
 
 
-def _notes(table: Table) -> Iterator[str]:
-    if any(cell.spread("G") is not None for cell in table.cells):
-        yield "Figures are the mean ± the standard deviation over seeds."
-    if any(row.paper for row in table.rows):
-        yield "The paper's columns are Guo et al. 2019's figures on DAVIS 2017, not results of this study."
-    if any(isinstance(row, Quote) for group in table.groups for row in group):
-        yield "Quoted rows are other work's published figures. They were not run here, and are compared with no run."
-    remarks = {
-        "Pending, and in no figure:": lambda cell: _seeds_of(cell, "pending"),
-        "Not scored, as the split has no ground truth. To submit, in the study's results:": lambda cell: ", ".join(
-            str(run.submission) for run in cell.having("not scored")
-        ),
-        "Imported, not scored here, and so without an interval:": lambda cell: ", ".join(
-            dict.fromkeys(str(run.imported["source"]) for run in cell.having("imported") if run.imported)
-        ),
-        "Kept with `vos keep`, and so computed by other code than today's:": lambda cell: ", ".join(
-            dict.fromkeys(name.partition("/")[0] for run in cell.runs for name in run.kept)
-        ),
-        "The study has no stills, so pretraining used": lambda cell: (
-            "single training frames" if _pretrained_on_frames(cell) else ""
-        ),
-    }
-    for lead, describe in remarks.items():
-        if text := table.by_cell(describe):
-            yield f"{lead} {text}."
-    if text := departures(table):
-        yield f"Settings that depart from the paper as we read it (its values in brackets): {text}."
-
-
-def _seeds_of(cell: Cell, status: str) -> str:
-    return ", ".join("the run" if run.seed is None else f"seed {run.seed}" for run in cell.having(status))
-
-
-def _pretrained_on_frames(cell: Cell) -> bool:
-    has_stills = any(split["dataset"] == "stills" for split in cell.trained_on)
-    return "pretrain" in cell.settings.get("stages", []) and not has_stills
+def _difference(row: Row, effects: dict[Row, Effect | str]) -> Entry:
+    if row not in effects:
+        return Entry("baseline" if any(other.baseline is row.cell for other in effects) else "")
+    if isinstance(effect := effects[row], str):
+        return Entry(f"none ({effect})")
+    planned = max(len(cell.distinct) for cell in (row.cell, row.baseline))
+    mark = f" ({len(effect.seeds)} of {planned} seeds)" if 0 < len(effect.seeds) < planned else ""
+    return Entry(interval(effect.value, effect.half_width) + mark, bold=effect.is_resolved, cell=row.cell.name)

@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Sequence
 
+from vos_core.reporting.effects import Effect, table_effects
 from vos_core.reporting.escaping import spreadsheet
 from vos_core.reporting.rows import Quote, Row, Table
 from vos_core.reporting.runs import MEASURES
@@ -15,20 +16,25 @@ def runs_csv(tables: Sequence[Table]) -> str:
         [table.name, row.name, row.cell.name, run.seed, *run.figures.values(), run.status, run.key, bool(run.kept)]
         for table in tables
         for row in table.rows
-        for run in row.cell.runs
+        for run in row.cell.distinct
     ]
     return _csv(["table", "row", "cell", "seed", *MEASURES, "status", "key", "kept_from_other_code"], lines)
 
 
 def table_csv(table: Table) -> str:
+    effects = table_effects(table)
     ours = ["cell", "status", "seeds", *MEASURES, *(f"{measure}_sd" for measure in MEASURES)]
+    ours += ["versus", "delta_G", "delta_low", "delta_high", "resolved"]
 
     def line(row: Row | Quote) -> list[object]:
         values: list[object] = [None, "quoted"]
         if isinstance(row, Row):
             cell = row.cell
-            status = "partial" if cell.shown and len(cell.shown) < len(cell.runs) else cell.status
+            status = "partial" if cell.shown and cell.having("pending") else cell.status
             values = [cell.name, status, len(cell.shown), *map(cell.mean, MEASURES), *map(cell.spread, MEASURES)]
+            if isinstance(effect := effects.get(row), Effect):
+                ends = effect.value - effect.half_width, effect.value + effect.half_width
+                values += [row.baseline.name, effect.value, *ends, effect.is_resolved]
         return [*row.labels, *values, *[None] * (len(ours) - len(values)), *(row.paper or [None] * len(MEASURES))]
 
     header = [*table.columns, *ours, *(f"paper_{measure}" for measure in MEASURES)]

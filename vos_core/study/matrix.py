@@ -1,10 +1,10 @@
 """The matrix as data: cells, the tables whose rows point at them, and claims about them."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
-from vos_core.study.recipe import Section
+from vos_core.study.recipe import Positive, Section
 
 Name = Annotated[str, StringConstraints(pattern=r"^\w[\w.+-]*$", max_length=100)]  # becomes part of a path
 Figures = tuple[float, float | None, float | None]  # G, J, F
@@ -48,8 +48,49 @@ class Table(Section):
         return list(dict.fromkeys(name for row in self.rows for name in (row.cell, row.versus) if name))
 
 
+class Difference(Section):
+    cell: Name
+    """The cell that is claimed to be the better."""
+    versus: Name
+    """The cell whose G is subtracted."""
+
+    @model_validator(mode="after")
+    def _has_two_cells(self) -> Self:
+        if self.cell == self.versus:
+            raise ValueError(f"'{self.cell}' is compared with itself; name another cell in versus")
+        return self
+
+
+class Contrast(Difference):
+    exceeds: Difference | None = None
+    """Another difference, which is subtracted: the claim is then that this gain is the larger."""
+    paper: float | None = None
+    """The same contrast in the paper's figures."""
+
+    @property
+    def cells(self) -> list[str]:
+        return [name for pair in (self, self.exceeds) if pair for name in (pair.cell, pair.versus)]
+
+
+class Claim(Section):
+    text: str
+    """The claim, in a sentence."""
+    contrasts: list[Contrast] = Field(min_length=1)
+    """The differences in G that it says are all above zero."""
+    margin: Positive | None = None
+    """Makes it a claim of equivalence: that all of them lie within so many points of zero."""
+
+    @property
+    def cells(self) -> list[str]:
+        return list(dict.fromkeys(name for contrast in self.contrasts for name in contrast.cells))
+
+
 class Matrix(Section):
     cells: dict[Name, dict[str, Any]]
     """Each cell's overrides of the study's defaults, and optionally a `base` cell, a `grid`, or outside `masks`."""
     tables: dict[Name, Table]
     """The tables, by number or name."""
+    claims: dict[Name, Claim | None] = {}
+    """The claims to check, by number or name; null drops one."""
+    layout: Literal["full", "plain"] = "full"
+    """`plain` is the paper's layout: means alone, without spreads, differences or bold."""

@@ -6,12 +6,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from vos_core.errors import InputError
 from vos_core.files import read_json, write_json
 from vos_core.study.catalogue import Split
-from vos_core.study.chain import Chain
-from vos_core.study.job import digest
+from vos_core.study.cells import resolve
+from vos_core.study.job import IMPORTED, digest
+from vos_core.study.loading import suggest
 from vos_core.study.plan import Plan
 from vos_core.study.receipts import VIEWS, receipt_of
+from vos_core.study.run import Run
+
+FIGURES = [f"figures/{name}.pdf" for name in ("effects", "objects", "speed", "time", "losses", "overlays")]
 
 
 @dataclass(frozen=True)
@@ -48,20 +53,40 @@ def make_views(plan: Plan) -> list[View]:
         table["stem"] = table_stem(name)
     code = {path: text.hex() for path, text in plan.graph.code.whole_package().items() if "/reporting/" in path}
     common = {"study": plan.study.name, "seeds": plan.study.seeds, "code": digest(code)}
+    claims = _describe_claims(plan)
+    claimed = [cell for claim in claims if not claim["left_out"] for cell in claim["cells"]]
 
-    def view(kind: str, name: str, outputs: list[str], table_names: list[str], cell_names: list[str]) -> View:
-        cell_names = cell_names + [cell for table in table_names for cell in plan.tables[table].cells]
-        chosen = {"tables": [{"name": t, **tables[t]} for t in table_names], "cells": {c: cells[c] for c in cell_names}}
-        return View(kind, name, outputs, common | chosen)
+    def view(kind: str, name: str, outputs: list[str], shown: list[str], others: list[str], **more: Any) -> View:
+        cell_names = [*(cell for table in shown for cell in plan.tables[table].cells), *others]
+        chosen = {"tables": [{"name": t, **tables[t]} for t in shown], "cells": {c: cells[c] for c in cell_names}}
+        layout = {"layout": plan.study.matrix.layout} if shown else {}
+        return View(kind, name, outputs, common | chosen | layout | more)
 
     return [
         *(view("cell", name, [f"cells/{name}/scores.json"], [], [name]) for name in cells),
         *(view("table", n, [f"tables/{table_stem(n)}.{x}" for x in ("md", "tex", "csv")], [n], []) for n in tables),
         view("summary", "all", ["tables/cells.csv", "tables/tables.tex"], list(tables), []),
+        view("claims", "all", ["tables/claims.md"], [], claimed, claims=claims),
+        view("report", "all", ["report.html", *FIGURES], list(tables), claimed, claims=claims),
     ]
 
 
-def _describe_cell(plan: Plan, runs: list[Chain]) -> dict[str, Any]:
+def _describe_claims(plan: Plan) -> list[dict[str, Any]]:
+    """A claim may name cells that the study leaves out, but none that the matrix lacks."""
+    claims = {name: claim for name, claim in plan.study.matrix.claims.items() if claim}
+    left_out = {name: [cell for cell in claim.cells if cell not in plan.runs] for name, claim in claims.items()}
+    if any(left_out.values()):
+        known, _ = resolve(plan.study.model_copy(update={"tables": "all", "test_dev": True}))
+        unknown = [(name, cell) for name, cells in left_out.items() for cell in cells if cell not in known]
+        if unknown:
+            raise InputError(*(f"claim {n}: there is no cell '{c}'.{suggest(c, known)}" for n, c in unknown))
+    return [
+        {"name": name, **claim.model_dump(mode="json"), "cells": claim.cells, "left_out": left_out[name]}
+        for name, claim in claims.items()
+    ]
+
+
+def _describe_cell(plan: Plan, runs: list[Run]) -> dict[str, Any]:
     def describe_split(split: Split) -> dict[str, Any]:
         return {
             "dataset": split.dataset,
@@ -70,10 +95,11 @@ def _describe_cell(plan: Plan, runs: list[Chain]) -> dict[str, Any]:
             "generated": split.generated,
         }
 
-    def describe_run(run: Chain) -> dict[str, Any]:
+    def describe_run(run: Run) -> dict[str, Any]:
         jobs = {name: plan.graph.jobs[name] for name in plan.graph.lineage(run.score)}
         code_now = {name: plan.graph.code.of_job(job.stage, job.settings) for name, job in jobs.items()}
-        return {"seed": run.seed, "infer": run.infer, "score": run.score, "jobs": code_now}
+        imported = {"imported": read_json(file)} if (file := plan.results / run.score / IMPORTED).exists() else {}
+        return {"seed": run.seed, "infer": run.infer, "score": run.score, "jobs": code_now} | imported
 
     return {
         "settings": runs[0].settings | runs[0].numerics,

@@ -1,3 +1,6 @@
+from vos_core.study.views import FIGURES
+
+
 rule write_cell:
     """One cell's scores, by seed."""
     input:
@@ -36,6 +39,37 @@ rule write_summary:
         f"{launch.results}/tables/tables.tex",
     log:
         f"{launch.results}/views/summary-all/log.txt",
+    localrule: True
+    resources:
+        cpus=1,
+    shell:
+        PUBLISH
+
+
+rule check_claims:
+    """Each claim as supported, contradicted or unresolved."""
+    input:
+        launch.view("claims", "all"),
+    output:
+        f"{launch.results}/tables/claims.md",
+    log:
+        f"{launch.results}/views/claims-all/log.txt",
+    localrule: True
+    resources:
+        cpus=1,
+    shell:
+        PUBLISH
+
+
+rule write_report:
+    """One offline page, and its figures as PDF."""
+    input:
+        launch.view("report", "all"),
+    output:
+        f"{launch.results}/report.html",
+        [f"{launch.results}/{figure}" for figure in FIGURES],
+    log:
+        f"{launch.results}/views/report-all/log.txt",
     localrule: True
     resources:
         cpus=1,

@@ -1,0 +1,72 @@
+import re
+
+import pytest
+
+from tests.reporting.fabricate import own_table
+from vos_core.errors import InputError
+
+
+def verdicts(study):
+    return dict(re.findall(r"^## (\S+)\. .*\n\nVerdict: \*\*(.*)\*\*", study.publish("claims/all")["claims.md"], re.M))
+
+
+def claim(*pairs, **more):
+    return {"text": "So it is.", "contrasts": [{"cell": a, "versus": b} for a, b in pairs], **more}
+
+
+def test_the_papers_ten_claims_get_verdicts(whole):
+    expected = {str(number): "unresolved" for number in range(1, 11)} | {"6": "supported", "7": "supported"}
+    assert verdicts(whole) == expected
+
+
+def test_each_claims_paper_effect_follows_from_the_papers_tables(whole):
+    matrix = whole.plan.study.matrix
+    tables = {
+        name: {row.cell: row.paper[0] for row in table.rows if row.paper} for name, table in matrix.tables.items()
+    }
+    for claim, table in zip(matrix.claims.values(), "1122334445", strict=True):
+        for contrast in claim.contrasts:
+            figures = [tables[table][cell] for cell in contrast.cells]
+            assert contrast.paper == pytest.approx(sum(s * g for s, g in zip((1, -1, -1, 1), figures, strict=False)))
+
+
+def test_planted_effects_give_each_verdict(fabricate):
+    levels = {"msk-m": 50, "msk-mi": 50, "msk-ref": 55, "stm-mi": 51, "stm-ref": 53}
+    up, level, down = ("msk-ref", "msk-m"), ("msk-mi", "msk-m"), ("msk-m", "stm-ref")
+    gain = {"cell": "stm-ref", "versus": "stm-mi", "exceeds": {"cell": "msk-ref", "versus": "msk-mi"}}
+    claims = {
+        "up": (claim(up), "supported"),
+        "some-up": (claim(up, level), "unresolved"),
+        "one-down": (claim(up, level, down), "contradicted"),
+        "equal": (claim(level, margin=1), "supported"),
+        "equal-to-a-hair": (claim(level, margin=0.01), "unresolved"),
+        "on-the-margin": (claim(("stm-mi", "msk-m"), margin=1), "unresolved"),
+        "unequal": (claim(level, down, margin=1), "contradicted"),
+        "larger-gain": ({"text": "It gains more.", "contrasts": [gain]}, "contradicted"),
+    }
+    study = fabricate(seeds=[0, 1, 2], **own_table(*levels, claims={name: c for name, (c, _) in claims.items()}))
+    study.score_all(levels.get)
+    found = verdicts(study)
+    assert {name: found[name] for name in claims} == {name: verdict for name, (_, verdict) in claims.items()}
+
+
+def test_there_is_no_verdict_without_all_the_evidence(fabricate):
+    claims = {"2": None, "across": claim(("stm-test", "stm-ref"))}
+    study = fabricate(seeds=[0, 1], tables=[5, 7], matrix={"claims": claims})
+    study.score_all(lambda cell: 50 + 9 * ("bptt" in cell))
+    found = verdicts(study)
+    assert (found["1"], found["10"], found["across"]) == ("not run", "supported", "not checked (other data)")
+    assert "2" not in found
+    (study.results / study.plan.runs["stm-bptt"][1].score / "record.json").unlink()
+    assert verdicts(study)["10"] == "pending"
+
+
+def test_a_verdict_from_one_seed_says_so(fabricate):
+    study = fabricate(tables=[5])
+    study.score_all(lambda cell: 50 + 9 * ("bptt" in cell))
+    assert verdicts(study)["10"] == "supported (one seed)"
+
+
+def test_a_claim_about_no_cell_is_refused(fabricate):
+    with pytest.raises(InputError, match=r"claim mine: there is no cell 'stm-rev'. Did you mean 'stm-ref'"):
+        fabricate(tables=[2], matrix={"claims": {"mine": claim(("stm-rev", "stm-mi"))}})

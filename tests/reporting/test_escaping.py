@@ -1,0 +1,50 @@
+import html
+import re
+import shutil
+import subprocess
+import unicodedata
+
+import pytest
+from markdown_it import MarkdownIt
+
+from tests.reporting.fabricate import Fabricated, lines_of, own_table
+
+LABELS = [
+    "a_b & <i>50%</i>",
+    "=1+1",
+    "x | y",
+    "Café Müller",
+    r"\input{x} $1 #2 ^ ~",
+    "[link](x) *a* _b_ `c` &amp;",
+    "λ = 0.5 -- 中",
+]
+CELLS = ["msk-m", "msk-mi", "msk-ref", "feel-mi", "feel-ref", "stm-mi", "stm-ref"]
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    study = Fabricated(tmp_path_factory.mktemp("labels"), **own_table(*CELLS, labels=LABELS, title=LABELS[5]))
+    study.score_all()
+    return study
+
+
+def test_markdown_shows_labels_as_written(study):
+    page = MarkdownIt("commonmark").enable("table").render(study.publish("table/own")["table_own.md"])
+    assert [html.unescape(text) for text in re.findall(r"<tr>\n<td[^>]*>([^<]*)</td>", page)] == LABELS
+    assert not re.search("<(i|a|em|code)[ >]", page)
+
+
+def test_csv_keeps_labels_and_marks_formulas_as_text(study):
+    expected = ["'=1+1" if label == "=1+1" else label for label in LABELS]
+    assert [line["Row"] for line in lines_of(study.publish("table/own")["table_own.csv"])] == expected
+    assert [line["row"] for line in lines_of(study.publish("summary/all")["cells.csv"])] == expected
+
+
+@pytest.mark.skipif(not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="needs pdflatex and pdftotext")
+def test_latex_prints_labels_as_written(study):
+    assert study.publish("summary/all")["tables.tex"].isascii()
+    options = {"cwd": study.results / "tables", "capture_output": True, "text": True, "check": True}
+    subprocess.run(["pdflatex", "-interaction=nonstopmode", "tables.tex"], **options)
+    text = unicodedata.normalize("NFC", subprocess.run(["pdftotext", "-layout", "tables.pdf", "-"], **options).stdout)
+    for printed in ("& <i>50%</i>", "=1+1", "x | y", "Café Müller", r"\input{x} $1 #2", "λ = 0.5 -- [U+4E2D]"):
+        assert printed in text

@@ -1,0 +1,190 @@
+import json
+import shutil
+import subprocess
+import sys
+from statistics import mean, stdev
+
+import pytest
+from scipy import stats
+
+from tests.reporting.fabricate import ROOT, lines_of, own_table
+from vos_core.reporting.departures import PAPER
+from vos_core.study.cells import flatten
+from vos_core.study.loading import load_study
+
+UNSCORED = {"scored": False, "counts": {"videos": 2, "frames": 12}, "submission": "submission.zip"}
+
+
+def shift_all(study, cell, shifts):
+    for seed, shift in enumerate(shifts):
+        study.score(cell, seed, [[30 + shift], [50 + shift, 60 + shift], [80 + shift]])
+
+
+def test_the_summary_has_each_run_of_the_papers_54_rows_and_none_of_its_figures(whole):
+    lines = lines_of(whole.publish("summary/all")["cells.csv"])
+    assert list(lines[0])[:7] == ["table", "row", "cell", "seed", "G", "J", "F"]
+    assert len({(line["table"], line["row"], line["seed"]) for line in lines if line["table"] != "8"}) == 54 * 3
+    for line in lines:
+        run = whole.plan.runs[line["cell"]][int(line["seed"])]
+        scores = json.loads((whole.results / run.score / "scores.json").read_text())
+        assert [float(line[measure]) for measure in "GJF"] == [scores[measure] for measure in "GJF"]
+        assert line["key"] == whole.plan.graph.jobs[run.score].key
+
+
+def test_only_planted_differences_are_bold_and_each_is_against_its_own_baseline(whole):
+    lines = lines_of((files := whole.publish("table/4"))["table4.csv"])
+    assert [line["resolved"] for line in lines] == ["" if line["FT"] == "-" else "True" for line in lines]
+    assert files["table4.md"].count("**+") == files["table4.tex"].count(r"\bfseries") == 9
+    assert "**" not in (files := whole.publish("table/3"))["table3.md"]
+    assert [line["versus"] for line in lines_of(files["table3.csv"])][2:4] == ["stm-const-none-ft", "stm-const-none"]
+
+
+def test_quoted_rows_stand_in_the_papers_columns_and_are_not_compared(whole):
+    files = whole.publish("table/6")
+    quoted = [line for line in lines_of(files["table6.csv"]) if line["status"] == "quoted"]
+    assert len(quoted) == 14 and not any(line["G"] or line["delta_G"] for line in quoted)
+    assert "| DyeNet | yes | quoted | | | | 74.1 | - | - |" in files["table6.md"]
+
+
+def test_the_caption_names_data_size_protocol_and_seeds(whole):
+    text = whole.publish("table/8")["table8.md"]
+    for fact in ("generated val videos, not DAVIS (16 videos, 96 frames, 31 objects)", "DAVIS semi-supervised"):
+        assert fact in text
+    assert "generated stills (7 images) and generated videos (40 videos" in text
+    assert "test_resnet" in text and "3 seeds (0, 1, 2)" in text
+    assert "train 300 + extra 60 at batch 4 [Variant: Extra off-line steps]" in text
+    assert "network.head_start true (false)" in text and "stm.memory_encoder light (full)" in text
+    assert not any(word in text for word in ("PARTIAL", "Kept", "one seed", "no stills", "DAVIS 2017 val"))
+
+
+@pytest.mark.parametrize(
+    ("davis", "counts", "expected"),
+    [
+        ("download", (30, 1999, 61), "Evaluated on DAVIS 2017 val."),
+        ("download", (16, 1000, 30), "(16 videos, 1,000 frames, 30 objects; a subset, not DAVIS 2017 val)"),
+        ("download", (30, 1999, 60), "(30 videos, 1,999 frames, 60 objects; not DAVIS 2017 val)"),
+        ("generated", (30, 1999, 61), "generated val videos, not DAVIS (30 videos"),
+    ],
+)
+def test_only_the_official_videos_are_called_davis_2017_val(fabricate, davis, counts, expected):
+    study = fabricate(davis=davis, stills="none", **own_table("stm-pretrain"))
+    study.score("stm-pretrain", 0, [[50]], counts=dict(zip(("videos", "frames", "objects"), counts, strict=True)))
+    text = study.publish("table/own")["table_own.md"]
+    assert expected in text and "pretraining used single training frames" in text
+
+
+def test_the_paper_study_departs_from_nothing_and_its_rates_are_listed_as_unfair(fabricate):
+    paper = dict(flatten(load_study(ROOT, [ROOT / "workflow/studies/paper.yaml"]).model_dump(mode="json")))
+    for entry in paper["train.data"].values():
+        del entry["held_out"]
+    assert {name: paper.get(name) for name in PAPER} == PAPER
+    text = fabricate(tables=[1], train={"rate": PAPER["train.rate"]}).publish("table/1")["table1.md"]
+    assert "train.rate is 1e-05 [Model: MSK]; 0.0005 [Model: FEEL]; 5e-05 [Model: STM]" in text
+    assert "train.rate" not in text.partition("depart from the paper")[2]
+
+
+@pytest.mark.parametrize(("other", "shares_a_training"), [("stm-hard", True), ("stm-bptt", True), ("stm-mi", False)])
+def test_seeds_are_paired_only_through_a_shared_training(fabricate, other, shares_a_training):
+    study = fabricate(seeds=[0, 1, 2], **own_table("stm-ref", other))
+    baseline, shifts = [0, 3, -2], [1, 4.2, -0.9]
+    shift_all(study, "stm-ref", baseline)
+    shift_all(study, other, shifts)
+    line = lines_of(study.publish("table/own")["table_own.csv"])[1]
+    test = (
+        stats.ttest_rel(shifts, baseline) if shares_a_training else stats.ttest_ind(shifts, baseline, equal_var=False)
+    )
+    assert (float(line["delta_low"]), float(line["delta_high"])) == pytest.approx(test.confidence_interval())
+    assert (float(line["G"]), float(line["G_sd"])) == pytest.approx((55 + mean(shifts), stdev(shifts)))
+    assert line["resolved"] == str(shares_a_training)
+
+
+def test_a_difference_weighs_objects_and_one_seed_is_labelled(fabricate):
+    study = fabricate(**own_table("stm-ref", "stm-mi"))
+    study.score("stm-ref", 0, [[50], [50, 50, 50]])
+    study.score("stm-mi", 0, [[58], [50, 50, 50]])
+    files = study.publish("table/own")
+    assert float(lines_of(files["table_own.csv"])[1]["delta_G"]) == 2
+    assert "one seed (0)" in files["table_own.md"] and "leaves out how much retraining" in files["table_own.md"]
+
+
+def test_a_difference_that_would_stand_alone_is_not_bold_among_many(fabricate):
+    gains = [1, 2, 3, 0.2, 2.5, 0.1]
+    assert 0.05 / 4 < stats.ttest_1samp(gains, 0).pvalue < 0.05
+    for cells, resolved in ((["stm-mi"], "True"), (["stm-mi", "msk-m", "msk-mi", "msk-ref"], "False")):
+        study = fabricate(**own_table("stm-ref", *cells))
+        study.score("stm-ref", 0, [[50]] * 6)
+        study.score("stm-mi", 0, [[50 + gain] for gain in gains])
+        assert lines_of(study.publish("table/own")["table_own.csv"])[1]["resolved"] == resolved
+
+
+def test_rows_on_different_data_are_never_compared(fabricate):
+    study = fabricate(**own_table("stm-ref", "stm-test"))
+    study.score_all()
+    files = study.publish("table/own")
+    assert "none (other data)" in files["table_own.md"] and not lines_of(files["table_own.csv"])[1]["delta_G"]
+
+
+def test_unfinished_runs_are_gaps_in_a_table_headed_as_partial(fabricate):
+    study = fabricate(seeds=[0, 1], **own_table("stm-ref", "stm-hard", "stm-mi"))
+    shift_all(study, "stm-ref", [0, 10])
+    shift_all(study, "stm-hard", [1, 33])
+    (study.results / study.plan.runs["stm-hard"][1].score / "record.json").unlink()  # its scores file stays
+    files = study.publish("table/own")
+    assert "PARTIAL" in files["table_own.md"].splitlines()[0] and "PARTIAL" in files["table_own.tex"]
+    assert "| stm-hard | 56.0 (1 of 2 seeds) |" in files["table_own.md"]
+    assert "| stm-mi | pending |" in files["table_own.md"]
+    assert [(line["status"], line["delta_G"]) for line in lines_of(files["table_own.csv"])] == [
+        ("scored", ""),
+        ("partial", "1.0"),
+        ("pending", ""),
+    ]
+
+
+def test_a_split_without_truth_is_not_scored_until_scores_are_imported(fabricate):
+    study = fabricate(tables=[7])
+    for cell in ("stm-test", "stm-test-ft"):
+        study.finish(cell, 0, UNSCORED)
+    study.views["table/7"]["cells"]["stm-test-ft"]["runs"][0]["imported"] = {"G": 61, "J": 60, "F": 62, "source": "srv"}
+    text = study.publish("table/7")["table7.md"]
+    assert "| Ours (STM) | no | not scored |" in text
+    assert f"{study.plan.runs['stm-test'][0].score}/submission.zip" in text
+    assert "| 61.0 (imported) | 60.0 | 62.0 | none (not scored) |" in text and "Source: srv" in text
+
+
+def test_a_cell_lists_its_runs_with_provenance_and_results_kept_from_other_code(fabricate):
+    study = fabricate(seeds=[0, 1], **own_table("stm-ref"))
+    shift_all(study, "stm-ref", [0])
+    (training,) = (job for job in study.plan.graph.lineage(study.plan.runs["stm-ref"][0].score) if "train/" in job)
+    study.record(training, code="earlier")
+    cell = json.loads(study.publish("cell/stm-ref")["scores.json"])
+    assert [(run["seed"], run["scored"], run["G"]) for run in cell["runs"]] == [(0, True, 55), (1, False, None)]
+    assert [run["kept_from_other_code"] for run in cell["runs"]] == [[training], []]
+    job, described = study.plan.graph.jobs[training], cell["runs"][0]["jobs"][training]
+    assert (described["key"], described["data"], described["commit"]) == (job.key, job.data, "c0ffee")
+    assert "other code than today's: train" in study.publish("table/own")["table_own.md"]
+
+
+def test_the_plain_layout_has_means_alone(fabricate):
+    study = fabricate(seeds=[0, 1], **own_table("stm-ref", "stm-hard", layout="plain"))
+    shift_all(study, "stm-ref", [0, 1])
+    shift_all(study, "stm-hard", [9, 10])
+    text = study.publish("table/own")["table_own.md"]
+    assert "| stm-hard | 64.5 | 62.5 | 66.5 |\n" in text and not set("±Δ*") & set(text)
+
+
+def test_writing_a_cell_imports_nothing_heavy(whole):
+    script = (
+        "import sys, pathlib, json; from vos_core.reporting.publish import publish;"
+        "publish(json.load(sys.stdin), pathlib.Path(sys.argv[1]));"
+        "assert not {'numpy', 'pandas', 'scipy', 'matplotlib', 'cv2', 'jinja2'} & set(sys.modules)"
+    )
+    view = json.dumps(whole.views["cell/stm-all"])
+    subprocess.run([sys.executable, "-c", script, whole.results], input=view, text=True, check=True, cwd=ROOT)
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_all_tables_compile_and_fit_their_pages(whole):
+    whole.publish("summary/all")
+    command = ["pdflatex", "-interaction=nonstopmode", "tables.tex"]
+    log = subprocess.run(command, cwd=whole.results / "tables", capture_output=True, text=True, check=True).stdout
+    assert "8 pages" in log and "Overfull" not in log and "too large" not in log

@@ -1,0 +1,111 @@
+"""The claims check: each claim's contrasts on this study, and the verdict that follows."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+from vos_core.reporting import notes
+from vos_core.reporting.captions import caption
+from vos_core.reporting.effects import Effect, Terms, effects
+from vos_core.reporting.rows import Quote, Row, Table
+from vos_core.reporting.runs import Cell
+from vos_core.reporting.sheet import PARTIAL, Column, Entry, Sheet, interval, signed
+
+RULES = [
+    "A claim is supported if all its contrasts are resolved in its direction, contradicted if any is resolved against "
+    "it, and otherwise unresolved. Unresolved does not mean equal.",
+    "With a margin, a contrast is for the claim if its corrected interval lies within the margin, and against it if "
+    "wholly outside.",
+    "Intervals are paired and at 95 %. The corrected ones, which decide, hold for all of a claim's contrasts at once.",
+    "The paper's effects are from Guo et al. 2019's figures on DAVIS 2017, not results of this study.",
+]
+COLUMNS = [
+    Column("Contrast in G", numeric=False),
+    *map(Column, ["Effect [95 % interval]", "Corrected", "Paper's effect"]),
+    Column("Finding", numeric=False),
+]
+
+
+@dataclass(frozen=True)
+class Check:
+    summary: Sheet
+    claims: list[Sheet]  # each with its verdict as the caption
+
+
+def finding(effect: Effect, margin: float | None) -> str:
+    low, high = effect.value - effect.corrected, effect.value + effect.corrected
+    if margin is None:
+        return "for" if low > 0 else "against" if high < 0 else "unresolved"
+    return "for" if -margin < low and high < margin else "against" if low > margin or high < -margin else "unresolved"
+
+
+def verdict(findings: Sequence[str]) -> str:
+    return "contradicted" if "against" in findings else "supported" if set(findings) == {"for"} else "unresolved"
+
+
+def check_claims(view: dict[str, Any], cells: dict[str, Cell]) -> Check:
+    """The cells of all claims are described as one table's would be."""
+    used = dict.fromkeys(name for claim in view["claims"] if not claim["left_out"] for name in claim["cells"])
+    rows: list[Row | Quote] = [Row([name], cells[name], None, cells[name]) for name in used]
+    table = Table("", "claims", "", {"cells": _varied([cells[name] for name in used])}, [rows], [])
+    found = [_effects(claim, cells) for claim in view["claims"]]
+    sheets = [_sheet(claim, some, cells) for claim, some in zip(view["claims"], found, strict=True)]
+    summary = Sheet(
+        "",
+        "claims",
+        f"{PARTIAL}: Claims" if table.is_partial else "Claims",
+        caption(table, view["study"]),
+        [Column(heading, numeric=False) for heading in ("", "Claim", "Verdict")],
+        [[[Entry(sheet.name), Entry(sheet.title), Entry(sheet.caption)] for sheet in sheets]],
+        [*RULES, *notes.on_effects(chain(*found)), *notes.on_sources(table), *notes.on_departures(table)],
+    )
+    return Check(summary, sheets)
+
+
+def _varied(cells: Sequence[Cell]) -> list[str]:
+    """The rules of inference that claims compare, which are therefore no departures from the paper."""
+    rules = {(name, value) for cell in cells for name, value in cell.settings.items() if name.startswith("infer.")}
+    return [name for name, values in Counter(name for name, _ in rules).items() if values > 1]
+
+
+def _effects(claim: dict[str, Any], cells: dict[str, Cell]) -> list[Effect | str]:
+    if claim["left_out"]:
+        return ["not run" for _ in claim["contrasts"]]
+    return effects([_terms(contrast, cells) for contrast in claim["contrasts"]])
+
+
+def _terms(contrast: dict[str, Any], cells: dict[str, Cell]) -> Terms:
+    pairs = [(sign, pair) for sign, pair in ((1, contrast), (-1, contrast["exceeds"])) if pair]
+    return [term for sign, pair in pairs for term in ((sign, cells[pair["cell"]]), (-sign, cells[pair["versus"]]))]
+
+
+def _sheet(claim: dict[str, Any], found: list[Effect | str], cells: dict[str, Cell]) -> Sheet:
+    margin = claim["margin"]
+    lines = [_line(contrast, effect, margin) for contrast, effect in zip(claim["contrasts"], found, strict=True)]
+    remarks = [] if margin is None else [f"A claim of equivalence, within ±{margin:g} G."]
+    taken = [effect for effect in found if isinstance(effect, Effect)]
+    if claim["left_out"]:
+        outcome = "not run"
+        remarks.append(f"The study leaves out {', '.join(claim['left_out'])}.")
+    elif any(cells[name].having("pending") for name in claim["cells"]):
+        outcome = "pending"
+    elif len(taken) < len(found):
+        outcome = f"not checked ({next(effect for effect in found if isinstance(effect, str))})"
+    else:
+        outcome = verdict([finding(effect, margin) for effect in taken])
+        outcome += " (one seed)" * any(len(effect.seeds) == 1 for effect in taken)
+    return Sheet(claim["name"], f"claim-{claim['name']}", claim["text"], outcome, COLUMNS, [lines], remarks)
+
+
+def _line(contrast: dict[str, Any], effect: Effect | str, margin: float | None) -> list[Entry]:
+    pairs = [f"{pair['cell']} \N{MINUS SIGN} {pair['versus']}" for pair in (contrast, contrast["exceeds"]) if pair]
+    name = Entry(pairs[0] if len(pairs) == 1 else " \N{MINUS SIGN} ".join(f"({pair})" for pair in pairs))
+    paper = Entry("-" if contrast["paper"] is None else signed(contrast["paper"]))
+    if isinstance(effect, str):
+        return [name, Entry(effect, span=2), paper, Entry()]
+    result, cell = finding(effect, margin), contrast["cell"]
+    own = Entry(interval(effect.value, effect.half_width), bold=result != "unresolved", cell=cell)
+    corrected = Entry(interval(effect.value, effect.corrected).partition(" ")[2], cell=cell)
+    return [name, own, corrected, paper, Entry(result)]
