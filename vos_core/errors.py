@@ -23,7 +23,8 @@ class InputError(Exception):
 
 def collect(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Like `map`, but reports the faults of all items at once."""
-    results, faults = [], []
+    results = []
+    faults: list[str] = []
     for item in items:
         try:
             results.append(function(item))

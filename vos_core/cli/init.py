@@ -8,7 +8,7 @@ import typer
 
 from vos_core.errors import InputError
 
-PARTS = ("Snakefile", "config.yaml", "workflow", "profiles")
+PARTS = ("Snakefile", "config.yaml", "workflow", "profiles", "examples")
 
 
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or existing folder.")]) -> None:

@@ -1,6 +1,7 @@
 """The `vos` command. Each command imports what it needs when it runs, so that `vos --help` stays instant."""
 
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -14,6 +15,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+command: Callable[..., None]
 for command in (check.check, score.score, segment.segment):
     app.command(rich_help_panel="Data and videos")(command)
 for command in (init.init, plan.plan, status.status, status.partial, upkeep.rerun, upkeep.keep, upkeep.gc):

@@ -71,7 +71,7 @@ def check_splits(source: Source, splits: list[str], workers: int | None = None) 
             elif split == "train" and not contents[split].objects and not faults:
                 faults.append(f"{source.root}: no mask in train shows an object. Check how the masks were exported.")
     for one, other in combinations(opened, 2):
-        faults += _shared_videos(opened[one], opened[other], f"{one} and {other}")
+        faults += shared_videos(opened[one], opened[other], f"{one} and {other}")
     return Report(source, contents, list(dict.fromkeys(faults)))
 
 
@@ -115,14 +115,14 @@ def _inspect(video: Video, evaluated: bool) -> _Findings:
     return found
 
 
-def _shared_videos(some: list[Video], others: list[Video], splits: str) -> list[str]:
+def shared_videos(some: list[Video], others: list[Video], splits: str, *, names_count: bool = True) -> list[str]:
     """Videos in both splits, by name or as a renamed copy."""
     by_name = {video.name: video for video in some}
     by_start = {_content(video, 1): video for video in some}
     faults = []
     for video in others:
         twin = by_start.get(_content(video, 1))
-        if video.name in by_name:
+        if names_count and video.name in by_name:
             faults.append(
                 f"{video.frames[0].parent}: the video {video.name} is in both {splits}, which leaks into the score. "
                 "Remove it from one, or rename it if they are different videos."

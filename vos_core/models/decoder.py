@@ -8,6 +8,7 @@ from vos_core.study.recipe import Network
 
 STRIDE = 4
 FIRST_GAIN = 4.0
+FIRST_BIAS = -2.0
 
 
 class Decoder(nn.Module):
@@ -33,6 +34,9 @@ class Logits(nn.Module):
         self.gain = None
         if evidence_channels:
             self.gain = nn.Parameter(torch.full((evidence_channels,), FIRST_GAIN / evidence_channels))
+        elif self.conv.bias is not None:
+            # Most pixels are background. Started at even odds, training first kills the channels that say "object".
+            nn.init.constant_(self.conv.bias, FIRST_BIAS)
 
     def forward(self, features: Tensor, evidence: Tensor | None, clips: int) -> Tensor:
         """(B * K, width, h, w) and (B, K, evidence channels, h, w) -> (B, K, H, W) in fp32."""

@@ -94,6 +94,6 @@ class Encoder(nn.Module):
                     assert norm.running_mean is not None and norm.running_var is not None
                     scale = norm.weight / (norm.running_var + norm.eps).sqrt()
                     for kernel in conv.parameters():
-                        kernel *= scale.view(-1, 1, 1, 1)
+                        kernel.mul_(scale.view(-1, 1, 1, 1))
                     conv.bias = nn.Parameter(norm.bias - norm.running_mean * scale)
                     setattr(parent, name, nn.Identity())

@@ -1,5 +1,6 @@
 """A study's data sets: where each split comes from, and the key by which jobs know it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -64,12 +65,14 @@ class Catalogue:
             raise found
         return found
 
-    def key(self, split: Split, reads: Reads) -> str:
+    def key(self, split: Split, reads: Reads, among: Sequence[str] = ()) -> str:
         if split.content is None:
-            key = digest([reads, split.producer, str(split.source.root), split.name])
+            content = digest([reads, split.producer, str(split.source.root), split.name])
         else:
-            key = data_key(split.content, reads)
-        self.graph.site.places[key] = Place(source=split.source, split=split.name, reads=reads, producer=split.producer)
+            content = data_key(split.content, reads)
+        key = digest([content, split.name, among]) if among else content
+        place = Place(source=split.source, split=split.name, reads=reads, content=content, producer=split.producer)
+        self.graph.site.places[key] = place
         return key
 
     def file_key(self, setting: str, path: Path) -> str:
@@ -92,8 +95,16 @@ class Catalogue:
             for some in folders.values()
         ]
 
+    def add_leak_check(self, train: Split, evaluated: Split) -> str:
+        """For two data sets: each one's own check cannot see that they share a video."""
+        data = {"train": self.key(train, "masks"), "evaluated": self.key(evaluated, "given")}
+        parents = {role: split.producer for role, split in (("train", train), ("data", evaluated)) if split.producer}
+        return self.graph.add("check", "leak", {}, parents, data)
+
     def _all_of(self, splits: list[Split]) -> dict[str, str]:
-        return {split.name: self.key(split, "masks") for split in splits}
+        """Keyed together, or a split that two data sets have in common could lead the check to the other one."""
+        keys = [self.key(split, "masks") for split in splits]
+        return {split.name: self.key(split, "masks", among=keys) for split in splits}
 
     def _find(self, dataset: str, name: str) -> Split:
         if not self.has(dataset):

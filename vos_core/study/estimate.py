@@ -58,7 +58,7 @@ class Estimator:
             job.settings,
             {role: self.amount(key) for role, key in job.data.items() if self._is_split(key)},
         )
-        if "train" in settings:
+        if "model" in settings and job.stage != "infer":
             seconds = self._steps(job, amounts) * self.probe.step_seconds(settings, job.stage == "bptt")
             return Cost(seconds + self._watching(job, amounts), self.probe.weights_bytes(settings))
         if job.stage == "infer":

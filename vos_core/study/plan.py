@@ -115,6 +115,8 @@ def make_plan(study: Study, folder: Path, kept_code: dict[str, str] | None = Non
     runs = dict(zip(cells, collect(runs_of, cells.values()), strict=True))
     collect(lambda item: _check_pins(*item, runs), tables.items())
     preflight = catalogue.add_checks() + [name for name, job in graph.jobs.items() if job.stage == "backbone"]
+    pairs = {(train, first.evaluated): None for first, *_ in runs.values() for train in first.trained_on}
+    preflight += [catalogue.add_leak_check(a, b) for a, b in pairs if a.dataset != b.dataset and not a.generated]
     return Plan(study, folder, graph, runs, tables, preflight)
 
 

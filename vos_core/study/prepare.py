@@ -25,8 +25,13 @@ def download(context: Context) -> None:
 
 
 def check(context: Context) -> None:
-    from vos_core.data.check import check_splits
+    from vos_core.data.check import check_splits, shared_videos
 
+    if "evaluated" in context.job.data:  # two data sets may well use one name for different videos
+        pair = "the training data and the evaluated split"
+        if faults := shared_videos(context.videos("train"), context.videos("evaluated"), pair, names_count=False):
+            raise InputError(*faults)
+        return
     places = [context.site.places[key] for key in context.job.data.values()]
     report = check_splits(places[0].located(context.results), list(context.job.data))
     print(report.summary(), flush=True)

@@ -86,12 +86,14 @@ class Study(Defaults):
     """Your own data sets, by name."""
     generated: Generated
     downloads: Downloads
+    """The DAVIS archives `train_val` and `test_dev`: each one's `url`, `sha256` and number of evaluated `videos`."""
     precision: Literal["auto", "bf16", "fp32"]
     """`auto` is bf16 where the hardware has it; it is decided once per results folder."""
     tuned: bool
     """False is the plain baseline: fp32, default memory layout, batch norm unfolded."""
     compute: Compute
     matrix: Matrix
+    """Cells, tables and claims, merged over workflow/matrix.yaml."""
 
     @field_validator("seeds", "tables", mode="before")
     @classmethod

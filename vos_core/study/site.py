@@ -39,6 +39,7 @@ class Place(BaseModel):
     source: Source
     split: str
     reads: Reads
+    content: str  # its key when it was planned
     producer: str | None = None  # the job that generates or downloads it; the source's root is then inside that
 
     def located(self, results: Path) -> Source:
@@ -72,13 +73,13 @@ class Site(BaseModel):
             if place := self.places.get(key):
                 if place.producer:
                     continue
-                path = place.source.root
+                path, planned = place.source.root, place.content
                 found = data_key(fingerprint(place.source, place.split, results / HASH_CACHE), place.reads)
             elif (file := self.files.get(key)) and file.exists():
-                path, found = file, content_key(file)
+                path, planned, found = file, key, content_key(file)
             else:
                 raise InputError(f"The data of {job.name} is no longer in the study. Run `vos plan` with it first.")
-            if found != key:
+            if found != planned:
                 raise DataChanged(f"{path} changed after {job.name} was planned. Run the study again to plan anew.")
 
 

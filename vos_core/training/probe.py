@@ -85,7 +85,9 @@ class MeasuredPace:
     def _decode(self, size: tuple[int, int]) -> float:
         rgb, labels = _scene(size, 2)
         jpeg = cv2.imencode(".jpg", rgb)[1]
-        return _seconds(lambda: (cv2.imdecode(jpeg, cv2.IMREAD_COLOR), write_mask(io.BytesIO(), labels)))
+        return _seconds(lambda: cv2.imdecode(jpeg, cv2.IMREAD_COLOR)) + _seconds(
+            lambda: write_mask(io.BytesIO(), labels)
+        )
 
     def _bytes(self, model: dict[str, Any]) -> int:
         return sum(tensor.nbytes for tensor in weights.build(model).state_dict().values())

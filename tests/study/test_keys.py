@@ -1,0 +1,144 @@
+import subprocess
+import sys
+from collections import Counter
+
+import pytest
+
+from tests.micro import Folder, edit_mask, table_of, write_data
+from vos_core.errors import InputError
+from vos_core.study.code import Code, job_modules
+from vos_core.study.stages import STAGES, UNKEYED
+
+
+def stage_counts(plan):
+    return Counter(job.stage for job in plan.graph.jobs.values())
+
+
+def test_tables_1_to_7_have_the_papers_54_rows_and_cost_9_trainings(tmp_path):
+    plan = Folder(tmp_path).plan("tables=[1,2,3,4,5,6,7]")
+    rows = [row for table in plan.tables.values() for row in table.rows]
+    assert (sum(bool(row.cell and row.paper) for row in rows), sum(bool(row.quoted) for row in rows)) == (54, 27)
+    counts = stage_counts(plan)
+    assert (counts["train"], counts["bptt"], counts["pretrain"], counts["extra"]) == (7, 2, 0, 0)
+    assert (counts["finetune"], counts["finetune_video"], counts["infer"]) == (9, 2, 36)
+
+
+def test_table_3_is_one_training_and_one_fine_tune(tmp_path):
+    counts = stage_counts(Folder(tmp_path).plan("tables=3"))
+    assert (counts["train"], counts["finetune"], counts["infer"]) == (1, 1, 14)
+
+
+def test_adding_a_seed_adds_only_that_seeds_jobs(tmp_path):
+    one, two = (Folder(tmp_path).plan(f"seeds={seeds}") for seeds in ([0], [0, 1]))
+    added = two.graph.jobs.keys() - one.graph.jobs.keys()
+    assert one.graph.jobs.keys() < two.graph.jobs.keys()
+    assert len(added) == sum(
+        count for stage, count in stage_counts(one).items() if stage not in ("generate", "check", "pack")
+    )
+
+
+def test_computing_settings_are_in_no_key_but_precision_is(tmp_path):
+    study = Folder(tmp_path)
+    jobs = study.plan().graph.jobs.keys()
+    assert study.plan("compute={threads: 7, devices: 2, chunk: 1, store_gb: 0}", "name=other").graph.jobs.keys() == jobs
+    assert {name.split("/")[0] for name in study.plan("precision=bf16").graph.jobs.keys() & jobs} == {
+        "generate",
+        "check",
+        "pack",
+    }
+
+
+def test_every_setting_that_a_cell_reads_changes_its_key(tmp_path):
+    study = Folder(tmp_path)
+    for cell in ("stm-all", "feel-ft", "msk-video"):
+        run = study.plan().cell(cell)[0]
+        for path, value in run.settings.items():
+            if isinstance(value, bool | int | float) and "." in path:
+                section, name = path.split(".")
+                new = not value if isinstance(value, bool) else 2 if name == "stages" else value * 2 or 1
+                changed = f"matrix={{cells: {{changed: {{base: {cell}, {section}: {{{name}: {new}}}}}}}}}"
+                assert study.plan(changed, "tables=[]").cell("changed")[0].score != run.score, path
+
+
+def test_a_grid_becomes_rows(tmp_path):
+    grid = {"base": "stm-ref", "grid": {"train.rate": ["1e-4", "1e-3"], "infer.memory_every": [0, 5]}}
+    columns = {"Rate": ["train.rate"], "Memory": ["infer.memory_every"]}
+    table = {"title": "T", "columns": columns, "groups": [[{"cell": "sweep"}]]}
+    plan = Folder(tmp_path, {"tables": ["t"], "matrix": {"cells": {"sweep": grid}, "tables": {"t": table}}}).plan()
+    assert [row.labels for row in plan.tables["t"].rows] == [["1e-4", "0"], ["1e-4", "5"], ["1e-3", "0"], ["1e-3", "5"]]
+    for row in plan.tables["t"].rows:
+        settings = plan.cell(row.cell)[0].settings
+        assert [settings["train.rate"], settings["infer.memory_every"]] == [float(label) for label in row.labels]
+    assert (stage_counts(plan)["train"], stage_counts(plan)["infer"]) == (2, 4)
+
+
+def code_hash(folder, source, helper="LIMIT = 1"):
+    (folder / "mine.py").write_text(f"from helper import LIMIT\n{source}")
+    (folder / "helper.py").write_text(helper)
+    return Code(folder).of_modules(["mine"])
+
+
+def test_code_is_hashed_by_meaning(tmp_path):
+    plain = code_hash(tmp_path, "def f(a, b):\n    return a + 'x'")
+    assert code_hash(tmp_path, '# Why\ndef f(\n  a,\n  b,\n):\n  """Doc."""\n  return (a + "x")  # so') == plain
+    assert code_hash(tmp_path, "def f(a, b):\n    return a + 'y'") != plain
+    assert code_hash(tmp_path, "def f(a, b):\n    return a + 'x'", helper="LIMIT = 2") != plain
+
+
+def test_each_stage_is_keyed_by_all_that_a_real_job_imports(tmp_path):
+    """Libraries are imported once; our own modules are forgotten before each job."""
+    study = Folder(tmp_path, table_of("stm-all", "stm-extra", "feel-ref", "msk-video"))
+    (plan := study.plan()).freeze()
+    order = dict.fromkeys([*plan.graph.lineage(plan.preflight[0]), *plan.graph.jobs])
+    script = """if True:
+        import contextlib, pathlib, sys
+        for name in sys.argv[1:]:
+            for module in [module for module in sys.modules if module.startswith("vos_core")]:
+                del sys.modules[module]
+            from vos_core.cli.run import run
+            with contextlib.redirect_stdout(sys.stderr):
+                run(pathlib.Path(name, "job.json"))
+            print(*[module for module in sys.modules if module.startswith("vos_core.")])
+    """
+    folders = [study.results / name for name in order]
+    lines = subprocess.run(
+        [sys.executable, "-c", script, *folders], check=True, text=True, stdout=subprocess.PIPE
+    ).stdout
+    code = Code(tmp_path)
+    bookkeeping = code.closure(["vos_core.study.execution"]).keys()  # every job imports these, to check its data
+    for name, line in zip(order, lines.splitlines(), strict=True):
+        job = plan.graph.jobs[name]
+        keyed = code.closure(job_modules(job.stage, job.settings), UNKEYED).keys()
+        imported = {module for module in line.split() if not module.startswith(UNKEYED)}
+        assert imported - keyed - bookkeeping == set(), name
+        assert keyed - {"vos_core"} <= imported, name
+        if job.data:
+            assert {"vos_core.data.masks", "vos_core.data.layouts"} <= keyed
+    assert {plan.graph.jobs[name].stage for name in order} == STAGES.keys() - {"download", "backbone", "track"}
+
+
+def test_planning_scoring_and_tables_never_import_torch(tmp_path):
+    study = Folder(tmp_path)
+    script = "import sys, vos_core.cli.main as m; sys.modules['torch'] = None; m.main()"
+    for command in (["plan", "--no-probe"], ["partial"]):
+        subprocess.run(
+            [sys.executable, "-c", script, *command, "--configfile", "micro.yaml"], cwd=study.path, check=True
+        )
+
+
+def test_data_edited_after_planning_is_never_stored_under_the_old_key(tmp_path):
+    study = Folder(tmp_path, write_data(tmp_path / "data"))
+    study.build("msk-m", until="pack")
+    job = study.job("msk-m", "pack")
+    edit_mask(tmp_path / "data/DAVIS/Annotations/480p/train-000/00002.png")
+    assert "changed after" in study.vos("run", job / "job.json", study=False, ok=False)
+    assert not (job / "record.json").exists()
+
+
+def test_an_edited_job_file_is_refused(tmp_path):
+    study = Folder(tmp_path)
+    study.plan().freeze()
+    file = study.job("msk-m", "train") / "job.json"
+    file.write_text(file.read_text().replace('"steps": 4', '"steps": 5'))
+    with pytest.raises(InputError, match="was edited"):
+        study.build("msk-m")
