@@ -132,7 +132,7 @@ def test_unfinished_runs_are_gaps_in_a_table_headed_as_partial(fabricate):
     files = study.publish("table/own")
     assert "PARTIAL" in files["table_own.md"].splitlines()[0] and "PARTIAL" in files["table_own.tex"]
     assert "| stm-hard | 56.0 (1 of 2 seeds) |" in files["table_own.md"]
-    assert "| stm-mi | pending |" in files["table_own.md"]
+    assert "| stm-mi | pending |" in files["table_own.md"] and "4 objects). Scoring" in files["table_own.md"]
     assert [(line["status"], line["delta_G"]) for line in lines_of(files["table_own.csv"])] == [
         ("scored", ""),
         ("partial", "1.0"),

@@ -13,9 +13,15 @@ def count(number: int, noun: str) -> str:
 
 
 def caption(table: Table, study: str) -> str:
+    finished = {cell.runs[0].truth: cell for cell in table.cells if cell.status != "pending"}
+
+    def counted(cell: Cell) -> Cell:
+        """A pending row's data is known from any other row on it."""
+        return finished.get(cell.runs[0].truth, cell) if cell.status == "pending" else cell
+
     parts = {
-        "Evaluated on": table.by_cell(evaluated_on),
-        "Scoring:": table.by_cell(protocol),
+        "Evaluated on": table.by_cell(lambda cell: evaluated_on(counted(cell))),
+        "Scoring:": table.by_cell(lambda cell: protocol(counted(cell))),
         "Trained on": table.by_cell(trained_on),
         "Model size:": table.by_cell(model_size),
         "Runs:": table.by_cell(seeds),
