@@ -119,8 +119,8 @@ tables:
     notes:
       - >-
         Const is a background of 0.5, Prod the product of the objects' complements, and Track the union of the objects
-        followed as one more. Sum normalises by the sum, and Logit by logit aggregation. FT is per-dataset fine-
-        tuning.
+        followed as one more. Sum normalises by the sum, and Logit by logit aggregation. FT is per-dataset
+        fine-tuning.
 
   4:
     title: On-line training

@@ -92,6 +92,16 @@ def test_tuned_and_plain_training_have_the_same_gradients(clips, method):
     torch.testing.assert_close(*results, atol=1e-4, rtol=1e-3)
 
 
+def test_the_tuned_optimiser_takes_the_plain_ones_step():
+    results = []
+    for runtime in (RUNTIME, Runtime("fp32", tuned=False)):
+        optimiser = make_optimiser(model := fresh(model_settings("feelvos"), runtime), 1, runtime)
+        sum((p * torch.randn(p.shape)).sum() for p in model.parameters()).backward()
+        optimiser.step()
+        results.append(model.state_dict())
+    torch.testing.assert_close(*results)
+
+
 def test_the_loss_is_cross_entropy_and_skips_void():
     logits, truth, void = (torch.tensor(row).view(1, 1, 1, 3) for row in ([2.0, -1, 9], [1.0, 1, 0], [0.0, 0, 1]))
     expected = (math.log(1 + math.exp(-2)) + math.log(1 + math.exp(1))) / 3

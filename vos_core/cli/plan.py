@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from vos_core.cli.imports import heavy_imports
 from vos_core.cli.options import Configfiles, Overrides, plan_of
 
 if TYPE_CHECKING:
@@ -65,7 +66,8 @@ def _costs(planned: "Plan", jobs: list[str]) -> dict[str, "Cost"]:
 
     sys.path.append(str(planned.graph.site.method_folder))
     started = time.process_time()
-    from vos_core.training.probe import MeasuredPace
+    with heavy_imports():
+        from vos_core.training.probe import MeasuredPace
 
     start_seconds = 1.3 * (time.process_time() - started)  # a job also starts Python, and ends it
     estimator = Estimator(planned, MeasuredPace(job_threads(planned), planned.study.compute.micro_batch, start_seconds))

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from vos_core.cli.imports import heavy_imports
+
 if TYPE_CHECKING:
     from vos_core.study.context import Context
 
@@ -61,7 +63,9 @@ def call_stage(context: "Context") -> None:
     from vos_core.study.stages import STAGES
 
     context.watch = lambda model, videos: watch(context, model, videos)
-    pkgutil.resolve_name(STAGES[context.job.stage].function)(context)
+    with heavy_imports():
+        function = pkgutil.resolve_name(STAGES[context.job.stage].function)
+    function(context)
 
 
 def _spawn(context: "Context", count: int) -> None:

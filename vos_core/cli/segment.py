@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from vos_core.cli.imports import heavy_imports
 from vos_core.cli.options import Configfiles, Overrides, plan_of
 from vos_core.cli.score import Threshold
 from vos_core.errors import InputError
@@ -27,8 +28,9 @@ def segment(
     if memory_every is not None:
         rules["memory_every"] = memory_every
 
-    from vos_core.propagation.segment import load_tracker, segment
-    from vos_core.propagation.tracker import PLAIN_RULES
+    with heavy_imports():
+        from vos_core.propagation.segment import load_tracker, segment
+        from vos_core.propagation.tracker import PLAIN_RULES
 
     sys.path.append(str(Path.cwd()))  # where users' own methods are
     frames = segment(video, mask, load_tracker(weights, PLAIN_RULES.model_copy(update=rules)), out, threshold)

@@ -97,10 +97,9 @@ def load_launch(workflow: Any) -> Launch:
         for flag in ("--configfile", "--config"):
             if [argument.partition("=")[0].rstrip("s") for argument in sys.argv].count(flag) > 1:
                 raise InputError(f"Snakemake keeps only the last {flag}. Give it once, followed by all its values.")
-        plan = load_plan(Path(workflow.basedir), given.configfiles, given.config_args or ())
+        launch = freeze(load_plan(Path(workflow.basedir), given.configfiles, given.config_args or ()))
     except InputError as error:
         sys.exit(error.report())
-    launch = freeze(plan)
     file = Path(launch.site).with_name(f"launch-{digest(asdict(launch))[:12]}.json")
     write_json(file, asdict(launch))
     os.environ.update({LAUNCH_VARIABLE: str(file), INVOCATION: uuid.uuid4().hex})
