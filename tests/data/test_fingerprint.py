@@ -56,7 +56,7 @@ def test_an_edit_that_keeps_size_and_time_changes_only_what_reads_it(tmp_path, t
 
 @pytest.mark.parametrize(
     ("option", "parts"),
-    [({"void": "ignore"}, {"masks"}), ({"threshold": 9}, {"given", "masks"}), ({"holdout_seed": 1}, set())],
+    [({"void": "ignore"}, set()), ({"threshold": 9}, {"given", "masks"}), ({"holdout_seed": 1}, set())],
 )
 def test_options_change_only_what_they_affect(tmp_path, take, option, parts):
     source = davis(tmp_path)

@@ -1,10 +1,13 @@
 import subprocess
 import sys
 from collections import Counter
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.micro import Folder, edit_mask, table_of, write_data
+from vos_core.data.masks import read_labels, write_mask
 from vos_core.errors import InputError
 from vos_core.study.code import Code, job_modules
 from vos_core.study.stages import STAGES, UNKEYED
@@ -105,7 +108,7 @@ def test_each_stage_is_keyed_by_all_that_a_real_job_imports(tmp_path):
         [sys.executable, "-c", script, *folders], check=True, text=True, stdout=subprocess.PIPE
     ).stdout
     code = Code(tmp_path)
-    bookkeeping = code.closure(["vos_core.study.execution"]).keys()  # every job imports these, to check its data
+    bookkeeping = code.closure(["vos_core.data.layouts", "vos_core.data.cores"]).keys()  # to check a job's data
     for name, line in zip(order, lines.splitlines(), strict=True):
         job = plan.graph.jobs[name]
         keyed = code.closure(job_modules(job.stage, job.settings), UNKEYED).keys()
@@ -142,3 +145,17 @@ def test_an_edited_job_file_is_refused(tmp_path):
     file.write_text(file.read_text().replace('"steps": 4', '"steps": 5'))
     with pytest.raises(InputError, match="was edited"):
         study.build("msk-m")
+
+
+def test_how_void_is_scored_is_in_the_score_jobs_key_alone(tmp_path):
+    root = write_data(tmp_path / "data")["davis"]
+    for file in Path(root).glob("Annotations/480p/val-*/0000[1-4].png"):
+        labels = read_labels(file)
+        write_mask(file, np.where(labels == 0, 255, labels).astype(np.uint8))
+    study, plans, scores = Folder(tmp_path), [], []
+    for void in ("background", "ignore"):
+        study.change({"davis": {"root": root, "layout": "davis2017", "void": void}})
+        plans.append(study.build("msk-m").jobs_of("msk-m"))
+        scores.append(study.scores("msk-m")["J"])
+    assert plans[0][:-1] == plans[1][:-1]
+    assert scores[0] < scores[1]

@@ -121,6 +121,12 @@ def test_missing_data_stops_planning_with_the_fix(tmp_path, override, fix):
         Folder(tmp_path).plan(override)
 
 
+@pytest.mark.parametrize(("used", "message"), [({}, "no cell uses it"), ({"mine": {}}, "mixes mine with generated")])
+def test_a_users_data_set_is_neither_ignored_nor_diluted(tmp_path, used, message):
+    with pytest.raises(InputError, match=message):
+        Folder(tmp_path, {"datasets": {"mine": {"root": "x", "layout": "folders"}}, "train": {"data": used}}).plan()
+
+
 def test_missing_test_dev_says_how_to_leave_it_out(tmp_path):
     study = Folder(tmp_path, write_data(tmp_path / "data"))
     (tmp_path / "data/DAVIS/ImageSets/2017/test-dev.txt").unlink()

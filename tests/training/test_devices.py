@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from tests.micro import Folder
+from vos_core.cli.processes import require_cuda
 from vos_core.errors import InputError
 from vos_core.study.devices import lease
 
@@ -17,13 +18,17 @@ def test_two_processes_and_accumulation_give_the_gradients_of_one_process(tmp_pa
     moments = {}
     for name, compute in dict(one={}, accumulated={"micro_batch": 2}, two={"devices": 2, "micro_batch": 2}).items():
         study = Folder(
-            tmp_path / name, {"train": {"steps": 2, "batch": 5}, "compute": compute | {"checkpoint_seconds": 0}}
+            tmp_path / name,
+            {
+                "train": {"steps": 2, "batch": 5, "data": {"davis": {"held_out": 1}}},
+                "compute": compute | {"checkpoint_seconds": 0},
+            },
         )
         study.build("stm-ref", until="train")
         job = study.job("stm-ref", "train")
         (job / "weights.safetensors").mkdir()  # the last write fails, which leaves the checkpoint
         if name == "two":
-            study.vos("run", job / "job.json", study=False, ok=False)
+            study.vos("run", job / "job.json", study=False, ok=False, env={"VOS_INVOCATION": "one"})
         else:
             with pytest.raises(IsADirectoryError):
                 study.build("stm-ref")
@@ -35,7 +40,9 @@ def test_two_processes_and_accumulation_give_the_gradients_of_one_process(tmp_pa
         torch.testing.assert_close(moments[name], moments["one"], atol=1e-6, rtol=1e-3)
 
     (job / "weights.safetensors").rmdir()
-    assert "Resuming after step 1" in study.vos("run", job / "job.json", study=False)
+    log = study.vos("run", job / "job.json", study=False, env={"VOS_INVOCATION": "one"})  # a retry
+    assert "Resuming after step 1" in log
+    assert "Held-out train videos at step 2" in log
     assert json.loads((job / "record.json").read_text())["devices"] == 2
 
 
@@ -68,3 +75,9 @@ def test_asking_for_more_devices_than_there_are_is_refused(monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
     with pytest.raises(InputError, match="sees 1 GPUs"), lease(2):
         pass
+
+
+def test_a_job_that_holds_a_gpu_never_falls_back_to_the_cpu(monkeypatch):
+    monkeypatch.setattr("shutil.which", lambda name: f"/usr/bin/{name}")
+    with pytest.raises(InputError, match="cannot use it"):
+        require_cuda()

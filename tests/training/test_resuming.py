@@ -127,3 +127,13 @@ def test_inference_resumes_per_video(tmp_path):
     run(job)
     assert masks_in(job) == expected
     assert (job / "masks/val-000/00001.png").stat().st_mtime_ns == finished
+
+
+def test_a_job_stopped_after_its_last_step_takes_no_step_again(tmp_path, monkeypatch):
+    study = Folder(tmp_path)
+    study.build("msk-m", until="infer")
+    job = study.job("msk-m", "train")
+    (job / "record.json").unlink()
+    monkeypatch.delattr(loop, "accumulate")
+    run(job)
+    assert json.loads((job / "record.json").read_text())["steps"] == 4

@@ -230,7 +230,8 @@ def test_gc_deletes_only_unused_results_and_only_when_told(study):
     study.change({"feelvos": {"radius": 1}})
     assert old.name in study.vos("gc")
     assert old.exists()
-    study.vos("gc", "--delete", "--config", "tables=[1]", "seeds=[0]")
+    assert "Nothing is trained" in study.vos("gc", "--delete", "--config", "precision=bf16", ok=False)
+    study.vos("gc", "--delete", "--config", "tables=[1]", "seeds=[5]", "test_dev=false")
     assert not old.exists()
     assert computing(study) == dict(train=1, infer=2, score=2)
 

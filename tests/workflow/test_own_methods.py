@@ -60,6 +60,17 @@ def test_an_outside_tracker_and_its_masks_as_a_folder_score_the_same(tmp_path):
     assert study.scores("folder")["J"] != study.scores("copy")["J"]
 
 
+@pytest.mark.parametrize("suffix", ["png", "PNG", "bmp", "tif"])
+def test_outside_masks_of_any_format_are_keyed_by_content(tmp_path, suffix):
+    study, file = with_cells(tmp_path, theirs={"masks": str(tmp_path / "theirs")}), tmp_path / f"theirs/v/1.{suffix}"
+    file.parent.mkdir(parents=True)
+    keys = set()
+    for content in (b"one", b"two"):
+        file.write_bytes(content)
+        keys.add(study.plan().cell("theirs")[0].score)
+    assert len(keys) == 2
+
+
 def test_the_osvos_masks_stand_as_a_row(tmp_path, sample_data):
     study = with_cells(tmp_path, {"davis": str(sample_data / "DAVIS")}, osvos={"masks": str(sample_data / "osvos")})
     study.snakemake("table_t")

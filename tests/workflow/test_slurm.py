@@ -1,4 +1,4 @@
-"""The shipped profile on a real SLURM cluster with (fake) GPUs."""
+"""The shipped profile on a real SLURM cluster with (fake) GPUs and a KillWait of a second or so."""
 
 import json
 import os
@@ -17,7 +17,7 @@ def slurm(*command):
 
 
 def test_a_study_survives_a_killed_job_and_a_wrecked_checkout(tmp_path):
-    settings = {"train": {"steps": 400}, "compute": {"checkpoint_seconds": 0.5}}
+    settings = {"train": {"steps": 600}, "compute": {"checkpoint_seconds": 0.5}}
     study = Folder(tmp_path, settings, table_of("msk-m"), own_code=True)
     train, log = study.job("msk-m", "train"), tmp_path / "snakemake.log"
     profile = ["--workflow-profile", "workflow/profiles/slurm", "--slurm-init-seconds-before-status-checks", 2]
@@ -37,7 +37,7 @@ def test_a_study_survives_a_killed_job_and_a_wrecked_checkout(tmp_path):
             time.sleep(0.1)
         (killed,) = ours("--states=RUNNING")
         assert "gpu" in slurm("scontrol", "show", "job", killed).split("TresPerJob=")[1].split()[0]
-        slurm("scancel", "--signal=KILL", "--full", killed)
+        slurm("scancel", killed)
         for edited in ("Snakefile", "micro.yaml", "workflow/rules/train.smk", "vos_core/training/loop.py"):
             (tmp_path / edited).write_text("{ not valid")
         assert process.wait(timeout=400) == 0, log.read_text()
@@ -46,6 +46,6 @@ def test_a_study_survives_a_killed_job_and_a_wrecked_checkout(tmp_path):
         for job in ours():
             slurm("scancel", job)
     assert "Resuming after step" in (train / "log.txt").read_text()
-    assert json.loads((train / "record.json").read_text())["steps"] == 400
+    assert json.loads((train / "record.json").read_text())["steps"] == 600
     assert "msk-m" in (study.results / "tables/table_t.md").read_text()
     assert len(ours("--states=all")) == 4  # packing, training twice, inference; the rest is local

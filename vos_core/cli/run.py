@@ -1,13 +1,13 @@
 """The commands that the workflow's rules call."""
 
 import os
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from vos_core.cli.imports import heavy_imports
+from vos_core.cli.processes import as_one_of_several, require_cuda, spawn
 
 if TYPE_CHECKING:
     from vos_core.study.context import Context
@@ -26,7 +26,7 @@ def run(
     os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), str(threads)))
     context = open_job(job_file, threads, scratch)
     if "TORCHELASTIC_RUN_ID" in os.environ:
-        _as_one_of_several(context)
+        as_one_of_several(context, call_stage)
     elif scratch:
         scratch.mkdir(parents=True, exist_ok=True)
         _on_leased_devices(context)
@@ -52,8 +52,10 @@ def _on_leased_devices(context: "Context") -> None:
     if not stage.on_device:
         return call_stage(context)
     count = context.site.compute.devices if stage.spans_devices else 1
-    with lease(count):
-        return call_stage(context) if count == 1 else _spawn(context, count)
+    with lease(count) as leased:
+        if leased:
+            require_cuda()
+        return call_stage(context) if count == 1 else spawn(context, count)
 
 
 def call_stage(context: "Context") -> None:
@@ -66,43 +68,3 @@ def call_stage(context: "Context") -> None:
     with heavy_imports():
         function = pkgutil.resolve_name(STAGES[context.job.stage].function)
     function(context)
-
-
-def _spawn(context: "Context", count: int) -> None:
-    import subprocess
-
-    from vos_core.errors import InputError
-    from vos_core.files import read_json
-    from vos_core.study.job import JOB_FILE
-
-    torchrun = [sys.executable, "-P", "-m", "torch.distributed.run", "--standalone", f"--nproc-per-node={count}"]
-    job = ["run", context.results / context.job.name / JOB_FILE, f"--scratch={context.folder}"]
-    vos = ["--no-python", sys.executable, "-P", "-m", "vos_core", *job, f"--threads={max(1, context.threads // count)}"]
-    (outcome_file := context.folder / "processes.json").unlink(missing_ok=True)
-    failed = subprocess.run([*torchrun, *map(str, vos)]).returncode
-    outcome = read_json(outcome_file) if outcome_file.exists() else {}
-    if failed:
-        raise InputError(outcome.get("cause", f"One of the {count} training processes failed; the log says why."))
-    context.notes |= outcome | {"devices": count}
-
-
-def _as_one_of_several(context: "Context") -> None:
-    import torch
-    from torch import distributed
-
-    from vos_core.errors import InputError
-    from vos_core.files import write_json
-    from vos_core.models.hardware import find_device
-
-    if (device := find_device()).type == "cuda":
-        torch.cuda.set_device(device)
-    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
-    try:
-        call_stage(context)
-    except InputError as error:
-        context.notes["cause"] = str(error)
-        raise
-    finally:
-        if distributed.get_rank() == 0:
-            write_json(context.folder / "processes.json", context.notes)
-    distributed.destroy_process_group()

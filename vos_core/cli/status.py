@@ -39,14 +39,15 @@ def partial(configfile: Configfiles = None, config: Overrides = None) -> None:
 
     from vos_core.files import read_json
     from vos_core.reporting.publish import publish
+    from vos_core.study.receipts import PARTIAL
     from vos_core.study.views import make_views
 
     plan = plan_of(configfile, config)
     plan.freeze()
-    shutil.rmtree(plan.results / "partial", ignore_errors=True)
+    shutil.rmtree(plan.results / PARTIAL, ignore_errors=True)
     for view in make_views(plan):
         if view.kind in ("table", "summary"):
-            view = replace(view, outputs=[path.replace("tables/", "partial/", 1) for path in view.outputs])
+            view = replace(view, outputs=[path.replace("tables/", f"{PARTIAL}/", 1) for path in view.outputs])
             view.freeze(plan.results)
             publish(read_json(plan.results / view.file), plan.results.absolute())
-    print(f"Wrote {plan.results / 'partial'}")
+    print(f"Wrote {plan.results / PARTIAL}")

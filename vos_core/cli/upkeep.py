@@ -88,14 +88,18 @@ def gc(
 
     from rich.filesize import decimal
 
-    from vos_core.study.upkeep import SET_ASIDE, require_idle, stored_jobs
+    from vos_core.study.upkeep import SET_ASIDE, require_idle, stored_jobs, unused_jobs
 
-    plan = plan_of(configfile, [*(config or []), "tables=all"])  # building some tables does not disown the others
-    jobs = stored_jobs(plan.results)
-    unused = [plan.results / name for name in jobs if name not in plan.graph.jobs]
-    unused += sorted(plan.results.glob(f"{SET_ASIDE}/*"))
+    plan = plan_of(configfile, config)
+    unused = [plan.results / name for name in unused_jobs(plan)] + sorted(plan.results.glob(f"{SET_ASIDE}/*"))
     if delete:
-        require_idle(plan, jobs)
+        require_idle(plan, jobs := stored_jobs(plan.results))
+        trained = {plan.results / name for name, job in jobs.items() if job.stage == "train" and plan.is_done(name)}
+        if trained and trained <= set(unused):
+            raise InputError(
+                "Nothing is trained under these settings, so every training would be deleted. Give the --configfile "
+                "and --config that the study ran with; after a code change, see `vos keep`."
+            )
     total = 0
     for folder in unused:
         total += (size := sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()))

@@ -42,7 +42,7 @@ def fingerprint(source: Source, split: str, cache_dir: Path) -> Fingerprint:
     return Fingerprint(
         frames=_digest(names, frames),
         given=_digest(names, given),
-        masks=_digest(names, masks, readings, source.void),
+        masks=_digest(names, masks, readings),
         videos=len(videos),
         has_truth=has_truth(videos),
     )

@@ -1,5 +1,7 @@
 """The scoring job: scores and the official CSV files where there is ground truth, and a submission where it is due."""
 
+from dataclasses import replace
+
 from vos_core.data.layouts import has_truth
 from vos_core.files import write_json
 from vos_core.scoring.evaluate import score_videos
@@ -11,7 +13,8 @@ SUBMISSION = "submission.zip"
 
 
 def run(context: Context) -> None:
-    videos, split = context.videos("masks"), context.settings["split"]
+    videos = [replace(video, void=context.settings["void"]) for video in context.videos("masks")]
+    split = context.settings["split"]
     predictions = context.parent("infer") / "masks" if "infer" in context.job.parents else context.file("predictions")
     result: dict[str, object] = {"scored": has_truth(videos)}
     if result["scored"]:

@@ -3,7 +3,7 @@
 import itertools
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,6 +38,7 @@ def resolve(study: Study) -> tuple[dict[str, Cell], dict[str, Table]]:
     definitions, sweeps = _expand_grids(study)
     defaults = study.model_dump(include=set(Defaults.model_fields))
     cells = {cell.name: cell for cell in collect(lambda name: _cell(name, definitions, defaults), definitions)}
+    _check_data_is_used(study, cells.values())
     tables = dict(collect(lambda item: _table(*item, cells, sweeps), study.matrix.tables.items()))
     chosen = list(tables) if study.tables == "all" else study.tables
     if unknown := [name for name in chosen if name not in tables]:
@@ -47,6 +48,24 @@ def resolve(study: Study) -> tuple[dict[str, Cell], dict[str, Table]]:
     left_out |= {name for table in tables.values() for name in table.cells}
     left_out -= {name for table in selected.values() for name in table.cells}
     return {name: cell for name, cell in cells.items() if name not in left_out}, selected
+
+
+def _check_data_is_used(study: Study, cells: Iterable[Cell]) -> None:
+    """Mappings merge, so it is easy to name a data set and yet study the default one."""
+    unused = set(study.datasets)
+    for cell in cells:
+        entries = cell.recipe.train.data if isinstance(cell.recipe, Recipe) else {}
+        trained_on = {name for name, entry in entries.items() if entry.weight}
+        unused -= {cell.recipe.evaluate_on, *trained_on}
+        if study.davis == "generated" and "davis" in trained_on and (own := trained_on & study.datasets.keys()):
+            raise InputError(
+                f"train.data mixes {min(own)} with generated videos. Leave those out with "
+                "train: {data: {davis: {weight: 0}}}, or give real ones with --config davis=PATH."
+            )
+    if unused:
+        raise InputError(
+            f"datasets.{min(unused)}: no cell uses it. Name it in train.data or evaluate_on, or remove it."
+        )
 
 
 def _expand_grids(study: Study) -> tuple[dict[str, dict[str, Any]], dict[str, dict[str, list[str]]]]:

@@ -3,6 +3,7 @@
 from vos_core.errors import InputError
 from vos_core.files import atomic
 from vos_core.study.context import Context
+from vos_core.study.job import digest
 
 DATA = "data"
 
@@ -20,8 +21,11 @@ def download(context: Context) -> None:
 
     if not (context.folder / DATA).exists():
         url = context.site.urls[context.job.name]
+        sha256, downloads = context.settings.get("sha256"), context.results.parent / "downloads"
+        if sha256 is None:  # nothing could tell another address's archive of the same name from this one
+            downloads /= digest(url)[:8]
         with atomic(context.folder / DATA) as scratch:
-            fetch_archive(url, context.settings.get("sha256"), context.results.parent / "downloads", scratch)
+            fetch_archive(url, sha256, downloads, scratch)
 
 
 def check(context: Context) -> None:
@@ -33,7 +37,7 @@ def check(context: Context) -> None:
             raise InputError(*faults)
         return
     places = [context.site.places[key] for key in context.job.data.values()]
-    report = check_splits(places[0].located(context.results), list(context.job.data))
+    report = check_splits(places[0].located(context.results), list(context.job.data), context.threads)
     print(report.summary(), flush=True)
     if report.faults:
         raise InputError(*report.faults)

@@ -1,11 +1,13 @@
 """Each view leaves a receipt: which description its outputs show. That is how outdated ones are known."""
 
+import shutil
 from pathlib import Path
 
 from vos_core.files import read_json, write_json
 
 VIEWS = "views"
 OUTDATED = "outdated"
+PARTIAL = "partial"
 
 
 def write_receipt(view_file: Path) -> None:
@@ -15,6 +17,7 @@ def write_receipt(view_file: Path) -> None:
 
 def withdraw_outdated(results: Path, current: list[str]) -> None:
     """Move aside the outputs that the present plan would not write, so that none is taken for its result."""
+    shutil.rmtree(results / PARTIAL, ignore_errors=True)
     for receipt in results.glob(f"{VIEWS}/*/receipt.json"):
         written = read_json(receipt)
         if receipt.with_name(written["from"]).relative_to(results).as_posix() not in current:

@@ -39,7 +39,7 @@ class Run:
     def add_score(self, label: str, parents: dict[str, str], data: dict[str, str] | None = None) -> str:
         split = self.evaluated
         data = {"masks": self.catalogue.key(split, "masks"), **(data or {})}
-        settings = {"split": split.name, "layout": split.source.layout}
+        settings = {"split": split.name, "layout": split.source.layout, "void": split.source.void}
         return self.graph.add("score", label, settings, parents | split.parents, data)
 
 

@@ -1,12 +1,12 @@
 """What a job needs but is not keyed by: where its data lies, and how much of the machine it may use."""
 
-import hashlib
 from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import BaseModel
 
-from vos_core.data.fingerprint import Fingerprint, fingerprint
+from vos_core.data.fingerprint import Fingerprint, file_digest, fingerprint
+from vos_core.data.images import list_folders, list_images
 from vos_core.data.layouts import open_split
 from vos_core.data.source import Source
 from vos_core.data.video import Video
@@ -27,12 +27,10 @@ def data_key(content: Fingerprint, reads: Reads) -> str:
 
 def content_key(path: Path) -> str:
     """Of a weights file, or a folder of predicted masks."""
-    hashes = {}
-    for file in sorted(path.glob("*/*.[pP][nN][gG]")) if path.is_dir() else [path]:
-        if not file.name.startswith("."):
-            with file.open("rb") as stream:
-                hashes[file.relative_to(path).as_posix()] = hashlib.file_digest(stream, "sha256").hexdigest()
-    return digest(hashes)
+    files = (
+        [file for name in list_folders(path) for file in list_images(path / name).values()] if path.is_dir() else [path]
+    )
+    return digest({file.relative_to(path).as_posix(): file_digest(file) for file in files})
 
 
 class Place(BaseModel):

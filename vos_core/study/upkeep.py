@@ -28,6 +28,18 @@ def finished_jobs(results: Path) -> list[Job]:
     return [records[r] for r in sorted(filter(Path.exists, records), key=lambda r: r.stat().st_mtime, reverse=True)]
 
 
+def unused_jobs(plan: Plan) -> list[str]:
+    """Running some of a study's tables or seeds, or leaving out test-dev, does not disown the rest."""
+    jobs = stored_jobs(plan.results)
+    seeds = {job.settings["seed"] for job in jobs.values() if {"seed", "model"} <= job.settings.keys()}
+    whole = plan.study.model_copy(update={"tables": "all", "seeds": sorted(seeds | {*plan.study.seeds})})
+    used = {*plan.graph.jobs}
+    if any(job.settings.get("split") == "test-dev" and plan.is_done(name) for name, job in jobs.items()):
+        used |= {*make_plan(whole.model_copy(update={"test_dev": True}), plan.folder).graph.jobs}
+    used |= {*make_plan(whole, plan.folder).graph.jobs}
+    return [name for name in jobs if name not in used]
+
+
 def with_descendants(jobs: dict[str, Job], names: Iterable[str]) -> list[str]:
     """Parents before their children."""
     found = dict.fromkeys(names)

@@ -46,5 +46,5 @@ def per_dataset(context: Context) -> None:
 
 def per_video(context: Context) -> None:
     for video in context.videos("given")[context.settings["shard"] :: context.settings["shards"]]:
-        if not (output := context.folder / f"{video.name}.safetensors").exists():
-            finetune(context, given_objects(context, [video]), context.settings["samples_per_video"], output)
+        output = context.folder / f"{video.name}.safetensors"
+        finetune(context, given_objects(context, [video]), context.settings["samples_per_video"], output)

@@ -20,6 +20,7 @@ from vos_core.models.method import Method
 from vos_core.models.runtime import Runtime
 from vos_core.study.context import Context
 
+CURVE = ".curve.jsonl"
 CURVE_POINTS = 50  # at least; and a point at least every 100 steps
 
 
@@ -36,7 +37,7 @@ class Journal:
     ) -> None:
         self.context, self.model, self.optimiser, self.runtime = context, model, optimiser, runtime
         self.steps, self.held_out = steps, held_out
-        self.checkpoint, self.curve_file = output.with_suffix(".checkpoint"), output.with_suffix(".curve.jsonl")
+        self.checkpoint, self.curve_file = output.with_suffix(".checkpoint"), output.with_suffix(CURVE)
         self.leads = not distributed.is_initialized() or distributed.get_rank() == 0
         self.curve: list[dict[str, Any]] = []
         self.losses: list[Tensor] = []  # stay on the device until a point is due, so that no step waits for it
@@ -77,17 +78,19 @@ class Journal:
         self.checkpoint.unlink(missing_ok=True)
         if self.board:
             self.board.close()
-        seconds, waited = (sum(point[name] for point in self.curve) for name in ("seconds", "waited"))
-        notes = self.context.notes
-        notes |= {"device": describe(self.runtime.device), "steps": notes.get("steps", 0) + self.steps}
-        notes |= {"loss": self.curve[-1]["loss"], "share_waiting_for_data": waited / seconds}
 
     def _add_point(self, done: int, watch: bool) -> None:
         loss = torch.stack(self.losses).mean().item()
         if not math.isfinite(loss) or not torch.stack([p.isfinite().all() for p in self.model.parameters()]).all():
             kept = f"The last good checkpoint is kept: {self.checkpoint}." if self.checkpoint.exists() else ""
             raise InputError(f"The loss or the weights stopped being finite by step {done}. Lower the rate. {kept}")
-        point = {"step": done, "loss": loss, "seconds": time.monotonic() - self.last_point, "waited": self.waited}
+        point: dict[str, Any] = {
+            "step": done,
+            "loss": loss,
+            "seconds": time.monotonic() - self.last_point,
+            "waited": self.waited,
+        }
+        point["device"] = describe(self.runtime.device)
         if watch and self.held_out and self.context.watch:
             point |= self.context.watch(self.model.eval(), list(self.held_out))
             self.model.train()
@@ -108,3 +111,15 @@ class Journal:
         with atomic(self.checkpoint) as scratch:
             scratch.write_bytes(buffer.getbuffer())
         self.last_checkpoint = time.monotonic()
+
+
+def summarise(context: Context, output: Path) -> None:
+    """Add a finished training to the job's record. A job that fine-tunes per video has several."""
+    curve = [json.loads(line) for line in output.with_suffix(CURVE).read_text().splitlines()]
+    seconds, waited = (sum(point[name] for point in curve) for name in ("seconds", "waited"))
+    context.notes |= {
+        "device": "; ".join(dict.fromkeys(point["device"] for point in curve)),
+        "steps": context.notes.get("steps", 0) + curve[-1]["step"],
+        "loss": curve[-1]["loss"],
+        "share_waiting_for_data": waited / seconds,
+    }

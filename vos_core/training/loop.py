@@ -20,7 +20,7 @@ from vos_core.study.context import Context
 from vos_core.study.job import WEIGHTS
 from vos_core.threads import map_ahead
 from vos_core.training.clips import Sampler, Stack, collate, render
-from vos_core.training.journal import Journal
+from vos_core.training.journal import Journal, summarise
 from vos_core.training.objective import Objective, Unroll
 
 
@@ -82,6 +82,13 @@ def accumulate(objective: nn.Module, parts: list[list[Stack]], scale: float, cro
 
 
 def train(context: Context, stage: Stage, output: Path) -> None:
+    if not output.is_file():  # else the job was stopped after its last step
+        _take_steps(context, stage, output)
+    if not distributed.is_initialized() or distributed.get_rank() == 0:
+        summarise(context, output)
+
+
+def _take_steps(context: Context, stage: Stage, output: Path) -> None:
     settings, runtime = context.settings["train"], Runtime(**context.settings["numerics"])
     rank, world = (distributed.get_rank(), distributed.get_world_size()) if distributed.is_initialized() else (0, 1)
     model = runtime.for_training(first_model(context))
@@ -104,6 +111,8 @@ def train(context: Context, stage: Stage, output: Path) -> None:
         for group in optimiser.param_groups:
             group["lr"] = group["share"] * poly_rate(settings["rate"], settings["poly_power"], step, stage.steps)
         optimiser.zero_grad()
+        # For methods with dropout: their randomness too must survive a restart.
+        torch.manual_seed(zlib.crc32(f"{context.settings['seed']} {stage.stream} {step} {rank}".encode()))
         # DistributedDataParallel averages over processes, so each one's sum is scaled up by their number.
         loss = accumulate(objective, parts, world / settings["batch"], settings["crop"], runtime)
         optimiser.step()
