@@ -30,7 +30,7 @@ def main(video: str, mask: str, weights: str) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for times in (1, 10):
             frames = repeated(Path(video), times, file := Path(scratch, f"{times}.mp4"))
-            arguments = [file, "--mask", mask, "--model", weights, "--memory-every", "5", "--out", file.with_suffix("")]
+            arguments = [file, "--mask", mask, "--model", weights, "--out", file.with_suffix("")]
             started = time.perf_counter()
             process = subprocess.Popen([sys.executable, "-m", "vos_core", "segment", *arguments])
             _, status, usage = os.wait4(process.pid, 0)

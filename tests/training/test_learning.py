@@ -92,6 +92,18 @@ def test_tuned_and_plain_training_have_the_same_gradients(clips, method):
     torch.testing.assert_close(*results, atol=1e-4, rtol=1e-3)
 
 
+@pytest.mark.parametrize("method", ["masktrack", "feelvos", "stm"])
+@pytest.mark.parametrize("head_start", [False, True])
+def test_bf16_gradients_point_the_way_of_fp32s(clips, method, head_start):
+    results = []
+    for runtime in (RUNTIME, Runtime("bf16")):
+        model = fresh(model_settings(method, head_start=head_start), runtime)
+        accumulate(Objective(model, from_own_predictions, 1), [collate(clips)], 0.5, 64, runtime)
+        results.append(torch.cat([gradient.flatten() for gradient in gradients(model).values()]))
+    assert not torch.equal(*results)
+    assert torch.cosine_similarity(*results, dim=0) > 0.95
+
+
 def test_the_tuned_optimiser_takes_the_plain_ones_step():
     results = []
     for runtime in (RUNTIME, Runtime("fp32", tuned=False)):

@@ -46,7 +46,7 @@ def run_until_killed(job, inside_write):
 
 
 def test_ten_kills_change_no_bit_of_the_weights(tmp_path):
-    unbroken, broken = (Folder(tmp_path / name, {"train": {"steps": 150}}) for name in ("unbroken", "broken"))
+    unbroken, broken = (Folder(tmp_path / name, {"train": {"steps": 200}}) for name in ("unbroken", "broken"))
     unbroken.build("stm-ref", until="infer")
     broken.change(OFTEN)
     broken.build("stm-ref", until="train")
@@ -62,7 +62,7 @@ def test_ten_kills_change_no_bit_of_the_weights(tmp_path):
         (process := processes.Process(target=run_until_killed, args=(job, inside_write))).start()
         while process.is_alive() and checkpoint_time() == before:
             time.sleep(0.005)
-        time.sleep(rng.uniform(0, 0.15))
+        time.sleep(rng.uniform(0, 0.08))
         process.kill()
         process.join()
         assert process.exitcode == -signal.SIGKILL

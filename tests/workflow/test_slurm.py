@@ -17,7 +17,7 @@ def slurm(*command):
 
 
 def test_a_study_survives_a_killed_job_and_a_wrecked_checkout(tmp_path):
-    settings = {"train": {"steps": 600}, "compute": {"checkpoint_seconds": 0.5}}
+    settings = {"train": {"steps": 1200}, "compute": {"checkpoint_seconds": 0.5}}
     study = Folder(tmp_path, settings, table_of("msk-m"), own_code=True)
     train, log = study.job("msk-m", "train"), tmp_path / "snakemake.log"
     profile = ["--workflow-profile", "workflow/profiles/slurm", "--slurm-init-seconds-before-status-checks", 2]
@@ -46,6 +46,6 @@ def test_a_study_survives_a_killed_job_and_a_wrecked_checkout(tmp_path):
         for job in ours():
             slurm("scancel", job)
     assert "Resuming after step" in (train / "log.txt").read_text()
-    assert json.loads((train / "record.json").read_text())["steps"] == 600
+    assert json.loads((train / "record.json").read_text())["steps"] == 1200
     assert "msk-m" in (study.results / "tables/table_t.md").read_text()
     assert len(ours("--states=all")) == 4  # packing, training twice, inference; the rest is local

@@ -24,20 +24,22 @@ def segment(
 ) -> None:
     """Follow the objects of a first mask through a video."""
     is_file = model.endswith(".safetensors") or "/" in model or Path(model).is_file()
-    weights, rules = (Path(model), {}) if is_file else _of_cell(model, configfile, config)
+    weights, rules, precision = (Path(model), {}, None) if is_file else _of_cell(model, configfile, config)
     if memory_every is not None:
         rules["memory_every"] = memory_every
 
     with heavy_imports():
+        from vos_core.models.runtime import Runtime
         from vos_core.propagation.segment import load_tracker, segment
         from vos_core.propagation.tracker import PLAIN_RULES
 
     sys.path.append(str(Path.cwd()))  # where users' own methods are
-    frames = segment(video, mask, load_tracker(weights, PLAIN_RULES.model_copy(update=rules)), out, threshold)
+    runtime = Runtime("fp32") if precision == "fp32" else Runtime()  # bf16 only where this machine has it
+    frames = segment(video, mask, load_tracker(weights, PLAIN_RULES.model_copy(update=rules), runtime), out, threshold)
     print(f"Wrote {frames} masks to {out / 'masks'}, and {out / 'overlay.mp4'}")
 
 
-def _of_cell(cell: str, configfile: list[Path] | None, config: list[str] | None) -> tuple[Path, dict[str, Any]]:
+def _of_cell(cell: str, configfile: list[Path] | None, config: list[str] | None) -> tuple[Path, dict[str, Any], str]:
     from vos_core.study.job import WEIGHTS
 
     plan = plan_of(configfile, config)
@@ -46,10 +48,10 @@ def _of_cell(cell: str, configfile: list[Path] | None, config: list[str] | None)
         raise InputError(f"The cell {cell} has no single weights file. Name another cell, or give a file.")
     rules = {path.removeprefix("infer."): value for path, value in run.settings.items() if path.startswith("infer.")}
     if (trained := plan.graph.jobs[str(run.infer)].parents.get("weights")) is None:
-        return Path(run.settings["init"]).expanduser(), rules
+        return Path(run.settings["init"]).expanduser(), rules, run.numerics["precision"]
     if not plan.is_done(trained):
         raise InputError(
             f"The cell {cell} is not trained under these settings. Give the --configfile and --config that it was "
             f"trained with, or build it: snakemake --cores 8 {plan.results}/cells/{cell}/scores.json"
         )
-    return plan.results / trained / WEIGHTS, rules
+    return plan.results / trained / WEIGHTS, rules, run.numerics["precision"]

@@ -20,13 +20,15 @@ def distance(squared: Tensor) -> Tensor:
 
 def group_reference(embedding: Tensor, labels: Tensor, limit: int | None) -> list[Group]:
     """Split one frame's pixels (C, h, w) by their labels (K, h, w), so that each is compared once for all objects."""
-    memberships, group_of = labels.flatten(1).T.unique(dim=0, return_inverse=True)
-    pixels, groups = embedding.flatten(1).T, []
-    for group, membership in enumerate(memberships):
+    pixels, labels, groups = embedding.flatten(1).T, labels.flatten(1), []
+    group_of = torch.zeros_like(labels[0], dtype=torch.long)
+    for inside in labels:  # far faster than `unique` over rows
+        codes, group_of = (2 * group_of + inside).unique(return_inverse=True)
+    for group in range(len(codes)):
         chosen = (group_of == group).nonzero()[:, 0]
         if limit is not None and len(chosen) > limit:
             chosen = chosen[torch.arange(limit, device=chosen.device) * len(chosen) // limit]
-        groups.append((pixels[chosen], membership))
+        groups.append((pixels[chosen], labels[:, chosen[0]]))
     return groups
 
 
