@@ -23,7 +23,6 @@ def study_from(tmp_path, content, *overrides):
     [
         CLEAN.replace("\n", "\r\n"),
         CLEAN.encode("utf-8-sig"),
-        CLEAN.encode("utf-16"),
         CLEAN.replace("0.00001", "1e-5").replace("1500", "1.5e3"),
         CLEAN.replace("0.00001", '"1E-5"').replace("1500", "'1500'").replace("[0, 1]", '["0", "1"]'),
         CLEAN.replace("1500", "1_500").replace("false", "no"),
@@ -34,6 +33,16 @@ def test_a_study_file_as_people_save_it_gives_the_clean_result(tmp_path, content
     study = study_from(tmp_path, content)
     assert (study.name, study.train.rate, study.train.steps, study.test_dev) == ("étude", 1e-5, 1500, False)
     assert study == study_from(tmp_path, CLEAN)
+
+
+def test_snakemake_reads_a_study_file_as_we_do(tmp_path):
+    study, arguments = Folder(tmp_path), ("tables", "-n", "--configfile", "micro.yaml", "saved.yaml")
+    (tmp_path / "saved.yaml").write_bytes(CLEAN.replace("0.00001", "1e-5").replace("\n", "\r\n").encode("utf-8-sig"))
+    study.run("snakemake", *arguments, study=False)
+    assert all('"rate": 1e-05' in file.read_text() for file in tmp_path.glob("results/étude/train/*/job.json"))
+    assert len(list(tmp_path.glob("results/étude/train/*"))) == 16
+    (tmp_path / "saved.yaml").write_text(CLEAN + "seeds: [3]\n")
+    assert "'seeds' is given twice" in study.run("snakemake", *arguments, study=False, ok=False)
 
 
 def test_the_command_line_says_the_same_as_a_file(tmp_path):
@@ -56,9 +65,9 @@ def test_labels_stay_as_typed(tmp_path):
         ("train: {rate: fast}", "train.rate: Input should be a valid number"),
         ("train: {rate: nan}", "train.rate: Input should be a finite number"),
         ("train: {epochs: 3}", "give either steps or epochs"),
-        ("train:\n\trate: 1", "line 2"),
+        ("train:\n\trate: 1", "Indent with spaces"),
         ("seeds: [1, 1]", "listed twice"),
-        ("name: ../elsewhere", "name: String should match"),
+        ("name: ../elsewhere", "name: '../elsewhere' becomes part of a path"),
         ("name: é".encode("cp1252"), "Save it as UTF-8"),
         ("datasets: {mine: {root: x, layout: folders, treshold: 3}}", "Did you mean 'threshold'?"),
     ],

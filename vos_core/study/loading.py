@@ -36,7 +36,8 @@ def parse_yaml(text: bytes | str, origin: object) -> Any:
         return yaml.load(text, TextLoader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{origin}{line}: {error.problem}") from None
+        hint = ". Indent with spaces, and quote text that has : or #" * isinstance(error, yaml.scanner.ScannerError)
+        raise InputError(f"{origin}{line}: {error.problem}{hint}") from None
     except yaml.YAMLError as error:
         raise InputError(f"{origin}: {str(error).splitlines()[0]}. Save it as UTF-8.") from None
 
@@ -81,6 +82,8 @@ def validate(model: type[Model], content: Mapping[str, Any], prefix: str = "") -
             path = _setting_path(content, fault["loc"], fault["type"] == "missing")
             if fault["type"] == "extra_forbidden":
                 message = f"no such setting.{suggest(path[-1], _field_names(model) - {path[-1]})}"
+            elif fault["type"] == "string_pattern_mismatch":
+                message = f"'{fault['input']}' becomes part of a path, so use only letters, digits and _ . + -"
             else:
                 got = f" (got '{fault['input']}')" if isinstance(fault["input"], str) else ""
                 message = fault["msg"].removeprefix("Value error, ") + got
