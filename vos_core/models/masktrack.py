@@ -10,6 +10,9 @@ from vos_core.models.layers import join, per_object, pool
 from vos_core.models.method import Method, Past
 from vos_core.study.recipe import Cues, Network
 
+# At the high rates of a short run, whole further images would drown out the ImageNet stem before they are of use.
+HEAD_START_SCALE = 0.05
+
 
 class Memory(NamedTuple):
     image: Tensor  # (B, 3, H, W)
@@ -31,12 +34,12 @@ class MaskTrack(Method[Tensor, Memory]):
         return Memory(features, masks[:, :, None])
 
     def predict(self, features: Tensor, past: Past[Memory]) -> Tensor:
-        cues = [past.previous.masks]
-        if self.uses_previous_image:
-            cues.append(past.previous.image)
+        further = [past.previous.image] if self.uses_previous_image else []
         if past.reference is not None:
-            cues.extend(past.reference)
-        levels, deep = self.encoder(per_object(features, *cues))
+            further.extend(past.reference)
+        if self.network.head_start:
+            further = [HEAD_START_SCALE * cue for cue in further]
+        levels, deep = self.encoder(per_object(features, past.previous.masks, *further))
         skip, evidence = self.decoder.reduce(levels[0]), None
         if self.network.head_start:
             evidence = 2 * pool(past.previous.masks[:, :, 0], skip.shape[-2:])[:, :, None] - 1
