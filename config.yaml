@@ -41,10 +41,10 @@ train:
   data:
     davis: {weight: 5, max_gap: 3, held_out: 2}
     youtube_vos: {weight: 1, max_gap: 1, held_out: 0}
-  steps: 300
+  steps: 260
   epochs: null
-  batch: 4
-  crop: 96
+  batch: 3
+  crop: 128  # smaller crops give group norm other statistics than whole frames do
   rate: 3e-3  # or one per method
   poly_power: 0.9
   backbone_rate: 0.1

@@ -9,6 +9,7 @@ stm: {key: 96, value: 16}
 
 train:
   steps: 400
+  batch: 4
   crop: 128
   rate: 3e-3
   backbone_rate: 0  # at this budget, more steps gain more than a trained backbone does
