@@ -94,7 +94,7 @@ def test_real_youtube_vos_stills_and_void_go_through_their_stages(tmp_path, samp
     mine = {
         "base": "stm-ft",
         "evaluate_on": "again",
-        "train": {"data": {"youtube_vos": {"weight": 0}, "davis": {"weight": 1}}},
+        "train": {"data": {"youtube_vos": {"weight": 0}}},
     }
     study.change({"datasets": {"again": again}, "matrix": {"cells": {"stm-mine": mine}}})
     study.build("stm-pretrain", "stm-mine")
