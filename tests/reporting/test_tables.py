@@ -52,8 +52,7 @@ def test_the_caption_names_data_size_protocol_and_seeds(whole):
         assert fact in text
     assert "generated stills (7 images) and generated videos (40 videos" in text
     assert "test_resnet" in text and "3 seeds (0, 1, 2)" in text
-    steps, batch = whole.plan.study.train.steps, whole.plan.study.train.batch
-    assert f"train {steps} + extra {steps // 5} at batch {batch} [Variant: Extra off-line steps]" in text
+    assert f"train 300 + extra 60 at batch {whole.plan.study.train.batch} [Variant: Extra off-line steps]" in text
     assert "network.head_start true (false)" in text and "stm.memory_encoder light (full)" in text
     assert not any(word in text for word in ("PARTIAL", "Kept", "one seed", "no stills", "DAVIS 2017 val"))
 
