@@ -185,6 +185,8 @@ def test_written_masks_read_back_as_pillow_reads_them(tmp_path_factory, labels, 
     with Image.open(path) as image:
         assert image.mode == "P" and image.getpalette() == PALETTE.ravel().tolist()
         assert np.array_equal(image, labels)
+    with Image.open(path) as image:
+        image.verify()  # every chunk's checksum, which decoding skips
     assert np.array_equal(plain_indices(path)[0], labels)
     assert np.array_equal(read_labels(path), labels)
     assert values_in(labels) == np.unique(labels).tolist()

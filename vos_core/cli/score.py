@@ -7,6 +7,8 @@ from typing import Annotated
 
 import typer
 
+from vos_core.cli.imports import heavy_imports
+
 
 class Protocol(StrEnum):
     davis = "davis"
@@ -37,9 +39,10 @@ def score(
     workers: Annotated[int | None, typer.Option(min=1, help="Processes.", show_default="one a core")] = None,
 ) -> None:
     """Score predicted masks: region similarity J, contour accuracy F and their mean G."""
-    from vos_core.data.cores import usable_cores
-    from vos_core.scoring.evaluate import score_videos
-    from vos_core.scoring.truth import open_truth
+    with heavy_imports():
+        from vos_core.data.cores import usable_cores
+        from vos_core.scoring.evaluate import score_videos
+        from vos_core.scoring.truth import open_truth
 
     videos, split = open_truth(gt, split, protocol=protocol.value, void=void.value, threshold=threshold)
     scores = score_videos(videos, pred, workers or usable_cores())

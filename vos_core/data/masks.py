@@ -1,6 +1,5 @@
 """The one mask reader and writer. Labels are uint8 (H, W): 0 is background, 255 is void, the rest are object ids."""
 
-import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
@@ -10,7 +9,7 @@ from PIL import Image
 
 from vos_core.data.images import open_image
 from vos_core.data.limits import MAX_OBJECTS
-from vos_core.data.png import plain_indices
+from vos_core.data.png import plain_indices, plain_png
 from vos_core.errors import InputError
 
 VOID = 255
@@ -32,9 +31,8 @@ _DAVIS_IDS = {_COLOUR + int.from_bytes(colour.tobytes()): label for label, colou
 def write_mask(path: Path | BinaryIO, labels: np.ndarray) -> None:
     if labels.dtype != np.uint8 and not 0 <= labels.min() <= labels.max() <= VOID:
         raise ValueError(f"{path}: labels from {labels.min()} to {labels.max()} do not fit in a byte")
-    image = Image.fromarray(labels.astype(np.uint8, copy=False))
-    image.putpalette(PALETTE.tobytes())
-    image.save(path, format="PNG", compress_type=zlib.Z_RLE)  # as fast as level 1, and half the size
+    write = path.write_bytes if isinstance(path, Path) else path.write
+    write(plain_png(labels, PALETTE.tobytes()))
 
 
 def read_labels(path: Path, threshold: int | None = None) -> np.ndarray:
