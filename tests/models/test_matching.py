@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from vos_core.models import feelvos_matching
 from vos_core.models.feelvos import hard_labels
-from vos_core.models.feelvos_matching import global_matching, group_reference, local_matching
+from vos_core.models.feelvos_matching import global_matching, group_reference, local_matching, sample_reference
 from vos_core.models.stm import read
 
 quick = settings(max_examples=15, deadline=None, derandomize=True)
@@ -37,14 +37,23 @@ def brute_force(embedding, other, labels, radius=math.inf):
 
 
 def globally(embedding, other, labels):
-    return global_matching(embedding, [group_reference(*clip, None) for clip in zip(other, labels, strict=True)])
+    """As inference groups the reference."""
+    clips = zip(embedding.split(1), other, labels, strict=True)
+    return torch.cat([global_matching(query, group_reference(*reference)) for query, *reference in clips])
+
+
+def sampled(embedding, other, labels):
+    """As training samples it, with room for every pixel."""
+    return global_matching(embedding, sample_reference(other, labels, labels[0, 0].numel()))
 
 
 @quick
 @given(seeds, sides, sides, st.integers(1, 4))
 def test_local_matching_equals_brute_force(seed, height, width, radius):
     inputs = scene(seed, height, width)
-    torch.testing.assert_close(local_matching(*inputs, radius), brute_force(*inputs, radius))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(feelvos_matching.BAND_ELEMENTS, "cpu", 50 if seed % 2 else 2**30)  # several bands, or one
+        torch.testing.assert_close(local_matching(*inputs, radius), brute_force(*inputs, radius))
 
 
 @quick
@@ -52,22 +61,24 @@ def test_local_matching_equals_brute_force(seed, height, width, radius):
 def test_global_matching_equals_brute_force(seed, height, width):
     inputs = scene(seed, height, width)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(feelvos_matching.GLOBAL_TILE_ELEMENTS, "cpu", 50)  # several tiles
-        torch.testing.assert_close(globally(*inputs), brute_force(*inputs))
+        patch.setitem(feelvos_matching.BAND_ELEMENTS, "cpu", 50)  # several tiles
+        for matching in (globally, sampled):
+            torch.testing.assert_close(matching(*inputs), brute_force(*inputs))
 
 
 @pytest.mark.parametrize("radius", [2, math.inf])
 def test_matching_has_the_gradient_of_brute_force(radius):
     embedding, other, labels = scene(0, 5, 9)
     inputs = (embedding.requires_grad_(), other.requires_grad_())
-    ours = globally(*inputs, labels) if radius == math.inf else local_matching(*inputs, labels, radius)
+    ours = sampled(*inputs, labels) if radius == math.inf else local_matching(*inputs, labels, radius)
     expected = torch.autograd.grad(brute_force(*inputs, labels, radius).sum(), inputs)
     torch.testing.assert_close(torch.autograd.grad(ours.sum(), inputs), expected, atol=1e-4, rtol=1e-4)
 
 
 def test_training_keeps_a_limited_number_of_reference_pixels_per_object():
-    labels = torch.arange(100).view(1, 10, 10) < 7
-    assert sorted(len(pixels) for pixels, _ in group_reference(torch.randn(4, 10, 10), labels, 20)) == [7, 20]
+    numbers = torch.arange(100).view(1, 1, 10, 10)
+    inside, outside = (group.pixels.flatten().tolist() for group in sample_reference(numbers, numbers < 20, 4))
+    assert (inside, outside) == ([0, 5, 10, 15], [20, 40, 60, 80])
 
 
 def test_a_one_pixel_object_survives_stride_4():

@@ -1,35 +1,20 @@
 import math
 
-import numpy as np
 import pytest
 import torch
 from torch import nn
 
-from tests.micro import Folder, model_settings, write_data
+from tests.micro import Folder, model_settings
+from tests.steps import flat, gradients
 from tests.variants import VARIANTS
-from vos_core.data.footage import labelled_frame
-from vos_core.data.layouts import open_split
-from vos_core.data.source import Source
 from vos_core.models import weights
 from vos_core.models.runtime import Runtime
 from vos_core.training.bptt import from_own_predictions
-from vos_core.training.clips import Layer, collate, render
-from vos_core.training.loop import accumulate, make_optimiser, poly_rate
+from vos_core.training.clips import prepare
 from vos_core.training.objective import Objective, from_true_masks, segmentation_loss
-from vos_core.training.warps import random_crop
+from vos_core.training.trainer import make_optimiser, poly_rate
 
 RUNTIME = Runtime("fp32")
-
-
-@pytest.fixture(scope="module")
-def clips(tmp_path_factory):
-    """One clip for each of two objects in the same three frames."""
-    root = write_data(tmp_path_factory.mktemp("data"))["davis"]
-    videos = open_split(Source(root=root, layout="davis2017"), "train")
-    video = next(video for video in videos if video.read_mask(0).max() > 1)
-    frames = [labelled_frame(video.read_frame(t), video.read_mask(t), 48) for t in range(3)]
-    grid = random_crop(np.random.default_rng(0), frames[0][..., 3] > 0, 64, zoom=1)
-    return [[Layer(frames, [grid] * 3, object_id)] for object_id in (1, 2)]
 
 
 def fresh(settings, runtime=RUNTIME):
@@ -37,13 +22,9 @@ def fresh(settings, runtime=RUNTIME):
     return runtime.for_training(weights.build(settings))
 
 
-def gradients(model):
-    return {name: parameter.grad for name, parameter in model.named_parameters() if parameter.requires_grad}
-
-
 @pytest.mark.parametrize("method", ["masktrack", "feelvos", "stm"])
 def test_each_method_overfits_one_clip_and_tells_its_objects_apart(clips, method):
-    model, batch = fresh(model_settings(method)), render(collate(clips), 64, RUNTIME)
+    model, batch = fresh(model_settings(method)), prepare(clips, 64, RUNTIME)()
     optimiser = make_optimiser(model, 1, RUNTIME)
     for step in range(120):
         optimiser.param_groups[0]["lr"] = poly_rate(2e-3, 0.9, step, 120)
@@ -56,7 +37,7 @@ def test_each_method_overfits_one_clip_and_tells_its_objects_apart(clips, method
 
 @pytest.mark.parametrize("settings", VARIANTS)
 def test_bptt_carries_the_last_loss_back_to_the_middle_logits(clips, settings):
-    batch = render(collate(clips), 64, RUNTIME)
+    batch = prepare(clips, 64, RUNTIME)()
     (_, middle), (_, last) = from_own_predictions(fresh(settings), batch)
     (gradient,) = torch.autograd.grad(segmentation_loss(last, batch.masks[2], batch.void[2], 0).sum(), middle)
     assert gradient.abs().sum() > 0
@@ -64,7 +45,7 @@ def test_bptt_carries_the_last_loss_back_to_the_middle_logits(clips, settings):
 
 def test_bptts_gradient_is_the_slope_of_its_loss(clips):
     model = fresh(model_settings("masktrack", "M", head_start=True))
-    objective, batch = Objective(model, from_own_predictions, dice=0), render(collate(clips), 64, RUNTIME)
+    objective, batch = Objective(model, from_own_predictions, dice=0), prepare(clips, 64, RUNTIME)()
     objective(batch).backward()
     losses, bias = [], model.logits.conv.bias
     for nudge in (0.01, -0.02):
@@ -75,31 +56,23 @@ def test_bptts_gradient_is_the_slope_of_its_loss(clips):
 
 @pytest.mark.parametrize("settings", VARIANTS)
 def test_accumulated_gradients_equal_the_whole_batchs_and_reach_every_parameter(clips, settings):
-    whole, parts = fresh(settings), fresh(settings)
-    accumulate(Objective(whole, from_true_masks, 1), [collate(clips)], 0.5, 64, RUNTIME)
-    accumulate(Objective(parts, from_true_masks, 1), [collate([clip]) for clip in clips], 0.5, 64, RUNTIME)
-    assert all(gradient is not None for gradient in gradients(whole).values())  # several devices need this
-    torch.testing.assert_close(gradients(parts), gradients(whole), atol=1e-4, rtol=1e-3)
+    whole, parts = (gradients(settings, clips, from_true_masks, RUNTIME, micro_batch) for micro_batch in (2, 1))
+    assert all(gradient is not None for gradient in whole.values())  # several devices need this
+    torch.testing.assert_close(parts, whole, atol=1e-4, rtol=1e-3)
 
 
 @pytest.mark.parametrize("method", ["masktrack", "feelvos", "stm"])
 def test_tuned_and_plain_training_have_the_same_gradients(clips, method):
-    results = []
-    for runtime in (RUNTIME, Runtime("fp32", tuned=False)):
-        model = fresh(model_settings(method), runtime)
-        accumulate(Objective(model, from_true_masks, 1), [collate(clips)], 0.5, 64, runtime)
-        results.append(gradients(model))
-    torch.testing.assert_close(*results, atol=1e-4, rtol=1e-3)
+    wide = model_settings(method, width=128)  # enough for Winograd convs, and for the decoder to mix first
+    tuned, plain = (flat(gradients(wide, clips, from_true_masks, Runtime("fp32", tuned))) for tuned in (True, False))
+    assert 0 < (tuned - plain).norm() < 5e-3 * plain.norm()
 
 
 @pytest.mark.parametrize("method", ["masktrack", "feelvos", "stm"])
 @pytest.mark.parametrize("head_start", [False, True])
 def test_bf16_gradients_point_the_way_of_fp32s(clips, method, head_start):
-    results = []
-    for runtime in (RUNTIME, Runtime("bf16")):
-        model = fresh(model_settings(method, head_start=head_start), runtime)
-        accumulate(Objective(model, from_own_predictions, 1), [collate(clips)], 0.5, 64, runtime)
-        results.append(torch.cat([gradient.flatten() for gradient in gradients(model).values()]))
+    settings = model_settings(method, head_start=head_start)
+    results = [flat(gradients(settings, clips, from_own_predictions, Runtime(kind))) for kind in ("fp32", "bf16")]
     assert not torch.equal(*results)
     assert torch.cosine_similarity(*results, dim=0) > 0.95
 

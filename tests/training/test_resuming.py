@@ -15,7 +15,7 @@ from tests.micro import Folder, masks_in
 from vos_core.cli.run import call_stage
 from vos_core.errors import InputError
 from vos_core.study.execution import execute, open_job
-from vos_core.training import loop
+from vos_core.training.objective import Objective
 
 OFTEN = {"compute": {"checkpoint_seconds": 0}}
 
@@ -104,8 +104,8 @@ def test_a_full_disk_is_a_clear_error_and_every_stage_then_resumes(tmp_path, mon
 
 
 def test_a_non_finite_loss_stops_the_job_and_keeps_the_last_good_checkpoint(tmp_path, monkeypatch):
-    study, accumulate, scales = Folder(tmp_path, OFTEN), loop.accumulate, iter([1, 1, float("nan")])
-    monkeypatch.setattr(loop, "accumulate", lambda net, parts, _, *rest: accumulate(net, parts, next(scales), *rest))
+    study, forward, scales = Folder(tmp_path, OFTEN), Objective.forward, iter([1, 1, float("nan")])
+    monkeypatch.setattr(Objective, "forward", lambda self, batch: next(scales) * forward(self, batch))
     monkeypatch.setenv("VOS_INVOCATION", "one")
     for _ in range(2):  # a retry fails at once: there is no fourth scale
         with pytest.raises(InputError, match="finite by step 3"):
@@ -134,6 +134,6 @@ def test_a_job_stopped_after_its_last_step_takes_no_step_again(tmp_path, monkeyp
     study.build("msk-m", until="infer")
     job = study.job("msk-m", "train")
     (job / "record.json").unlink()
-    monkeypatch.delattr(loop, "accumulate")
+    monkeypatch.delattr(Objective, "forward")
     run(job)
     assert json.loads((job / "record.json").read_text())["steps"] == 4

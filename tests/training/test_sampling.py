@@ -3,6 +3,7 @@ from functools import partial
 import numpy as np
 import pytest
 import torch
+from scipy.ndimage import map_coordinates
 
 from tests.micro import write_data
 from vos_core.data.footage import Reel, open_reels, pack
@@ -10,12 +11,12 @@ from vos_core.data.layouts import open_split
 from vos_core.data.source import Source
 from vos_core.models.runtime import Runtime
 from vos_core.training.bptt import sample_sequence
-from vos_core.training.clips import Layer, collate, render
+from vos_core.training.clips import Layer, prepare
 from vos_core.training.corpus import Corpus, Part
 from vos_core.training.finetune import sample_first_frame
 from vos_core.training.offline import sample_triplet
 from vos_core.training.pretrain import sample_still
-from vos_core.training.warps import random_crop, random_spline
+from vos_core.training.warps import GRID, random_crop, random_spline
 
 RUNTIME = Runtime("fp32")
 
@@ -30,6 +31,10 @@ def reel(length=10, shown=range(10), side=20):
 
 def clips(sampler, count=200):
     return [sampler(np.random.default_rng(seed)) for seed in range(count)]
+
+
+def render(drawn, runtime=RUNTIME):
+    return prepare(drawn, 32, runtime)()
 
 
 def times(clip):
@@ -47,14 +52,29 @@ def test_an_unzoomed_crop_is_the_frames_own_pixels():
     frame = np.random.default_rng(0).integers(0, 200, (32, 32, 4), np.uint8)
     grid = random_crop(np.random.default_rng(0), frame[..., 3] > 0, 32, zoom=1, flip=False)
     larger = Layer([np.zeros((64, 48, 4), np.uint8)], [grid], 1)  # pads the first
-    batch = render(collate([[Layer([frame], [grid], 5)], [larger]]), 32, RUNTIME)
+    batch = render([[Layer([frame], [grid], 5)], [larger]])
     np.testing.assert_allclose(batch.images[0, 0].permute(1, 2, 0) * 255, frame[..., :3], atol=0.01)
     assert np.array_equal(batch.masks[0, 0, 0], frame[..., 3] == 5)
 
 
+@pytest.mark.parametrize("tuned", [True, False])
+def test_a_crop_is_its_warp_of_the_whole_frame_with_black_beyond_it(tuned):
+    rng = np.random.default_rng(0)
+    frame, steps = rng.integers(0, 256, (48, 80, 4), np.uint8), np.linspace(0, 31, GRID)
+    corners, sides = rng.uniform(-60, 90, (60, 2)), rng.uniform(0.5, 2, 60)
+    grids = [
+        corner + side * np.stack(np.meshgrid(steps, steps), -1) for corner, side in zip(corners, sides, strict=True)
+    ]
+    images = render([[Layer([frame], [grid], 1)] for grid in grids], Runtime("fp32", tuned)).images[0]
+    for image, corner, side in zip(images, corners, sides, strict=True):
+        points = corner[::-1, None, None] + side * np.mgrid[:32, :32] - 0.5
+        expected = map_coordinates(frame[..., 0] / 255, points, order=1, mode="grid-constant")
+        np.testing.assert_allclose(image[0], expected, atol=1e-3)
+
+
 @pytest.mark.parametrize("stage", SAMPLERS)
 def test_masks_stay_on_their_objects(stage):
-    batch = render(collate(clips(SAMPLERS[stage](reel()), 30)), 32, RUNTIME)
+    batch = render(clips(SAMPLERS[stage](reel()), 30))
     assert batch.masks[0].flatten(1).any(1).all()
     assert (batch.images[:, :, :1] - batch.masks).abs().max() <= 0.76  # a blurred corner, at most
     assert (batch.images[:, :, :1] - batch.masks).abs().mean() < 0.02
@@ -62,7 +82,7 @@ def test_masks_stay_on_their_objects(stage):
 
 @pytest.mark.parametrize("stage", SAMPLERS)
 def test_a_four_pixel_object_is_found_in_one_draw(stage):
-    batch = render(collate(clips(SAMPLERS[stage](reel(side=2)), 30)), 32, RUNTIME)
+    batch = render(clips(SAMPLERS[stage](reel(side=2)), 30))
     assert batch.masks[0].flatten(1).any(1).all()
 
 
@@ -85,20 +105,18 @@ def test_a_weight_is_per_annotated_frame():
 
 
 def test_fine_tuning_warps_each_frame_on_its_own():
-    masks = render(collate(clips(SAMPLERS["finetune"](reel()), 20)), 32, RUNTIME).masks
+    masks = render(clips(SAMPLERS["finetune"](reel()), 20)).masks
     assert (masks[1] != masks[2]).flatten(1).any(1).float().mean() > 0.9
 
 
 def test_a_distorted_mask_is_near_the_current_one_but_not_it():
-    masks = render(
-        collate(clips(partial(sample_triplet, Corpus([Part([reel()])], 1), 32, True), 30)), 32, RUNTIME
-    ).masks
+    masks = render(clips(partial(sample_triplet, Corpus([Part([reel()])], 1), 32, True), 30)).masks
     assert 0.6 < (masks[2] * masks[3]).sum() / torch.maximum(masks[2], masks[3]).sum() < 0.95
 
 
 def test_a_pasted_object_hides_the_target():
     drawn = clips(partial(sample_still, Corpus([Part([reel()])]), 32), 40)
-    batch, unpasted = (render(stacks, 32, RUNTIME) for stacks in (collate(drawn), collate(drawn)[:1]))
+    batch, unpasted = render(drawn), render([clip[:1] for clip in drawn])
     assert torch.equal(batch.masks, unpasted.masks * (1 - batch.others))
     assert 0.5 < batch.masks.sum() / unpasted.masks.sum() < 1
 

@@ -102,7 +102,7 @@ def test_a_second_run_does_nothing(finished):
 
 def harmless_edits(study):
     study.change({"matrix": {"tables": {"t": {"title": "Another caption"}}}})
-    append_to("vos_core/training/loop.py", "# A comment")
+    append_to("vos_core/training/trainer.py", "# A comment")
     append_to("vos_core/reporting/publish.py", "TABLE_CODE = 1")
     replace_in("Snakefile", "--threads {threads}", "--threads  {threads}")
     replace_in("workflow/rules/train.smk", "threads: launch.threads", "threads: 1")

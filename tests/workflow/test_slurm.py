@@ -38,7 +38,7 @@ def test_a_study_survives_a_killed_job_and_a_wrecked_checkout(tmp_path):
         (killed,) = ours("--states=RUNNING")
         assert "gpu" in slurm("scontrol", "show", "job", killed).split("TresPerJob=")[1].split()[0]
         slurm("scancel", killed)
-        for edited in ("Snakefile", "micro.yaml", "workflow/rules/train.smk", "vos_core/training/loop.py"):
+        for edited in ("Snakefile", "micro.yaml", "workflow/rules/train.smk", "vos_core/training/trainer.py"):
             (tmp_path / edited).write_text("{ not valid")
         assert process.wait(timeout=400) == 0, log.read_text()
     finally:

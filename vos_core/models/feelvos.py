@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from vos_core.models.decoder import Decoder, Logits
 from vos_core.models.encoder import Encoder
-from vos_core.models.feelvos_matching import Group, global_matching, group_reference, local_matching
+from vos_core.models.feelvos_matching import Group, global_matching, group_reference, local_matching, sample_reference
 from vos_core.models.head_start import ImageNetDescriptors
 from vos_core.models.layers import conv_block, per_object, pool
 from vos_core.models.method import Method, Past
@@ -28,11 +29,10 @@ class Memory:
     embedding: Tensor
     labels: Tensor  # (B, K, h, w), boolean
     probabilities: Tensor  # (B, K, h, w)
-    limit: int | None
 
     @cached_property
     def groups(self) -> list[list[Group]]:
-        return [group_reference(*clip, self.limit) for clip in zip(self.embedding, self.labels, strict=True)]
+        return [group_reference(*clip) for clip in zip(self.embedding, self.labels, strict=True)]
 
 
 def hard_labels(masks: Tensor, size: torch.Size) -> Tensor:
@@ -63,6 +63,10 @@ class Feelvos(Method[Features, Memory]):
         )
         self.logits = Logits(width, (matchings + 1) * network.head_start)
 
+    @property
+    def static(self) -> bool:
+        return self.training  # inference groups the reference by its labels
+
     def encode(self, images: Tensor) -> Features:
         levels, deep = self.encoder(self.encoder.normalise(images))
         decoded = self.decoder(deep, self.decoder.reduce(levels[0]))
@@ -73,17 +77,40 @@ class Feelvos(Method[Features, Memory]):
 
     def remember(self, features: Features, masks: Tensor, others: Tensor) -> Memory:
         size = features.embedding.shape[-2:]
-        limit = self.reference_pixels if self.training else None
-        return Memory(features.embedding, hard_labels(masks, size), pool(masks, size), limit)
+        return Memory(features.embedding, hard_labels(masks, size), pool(masks, size))
 
     def predict(self, features: Features, past: Past[Memory]) -> Tensor:
         embedding, previous = features.embedding, past.previous
         with torch.autocast(embedding.device.type, enabled=False):
             distances = [local_matching(embedding, previous.embedding, previous.labels, self.radius)]
             if past.reference is not None:
-                distances.append(global_matching(embedding, past.reference.groups))
+                distances.append(self._match_globally(embedding, past.reference))
         probabilities = previous.probabilities[:, :, None]
         evidence = None
         if self.network.head_start:
             evidence = torch.cat([*(pair.diff(dim=2) for pair in distances), 2 * probabilities - 1], 2)
-        return self.logits(self.head(per_object(features.decoded, *distances, probabilities)), evidence, len(embedding))
+        hidden = self._head(features.decoded, per_object(*distances, probabilities))
+        return self.logits(hidden, evidence, len(embedding))
+
+    def _match_globally(self, embedding: Tensor, reference: Memory) -> Tensor:
+        if self.training:
+            groups = sample_reference(reference.embedding, reference.labels, self.reference_pixels)
+            return global_matching(embedding, groups)
+        return torch.cat([global_matching(*clip) for clip in zip(embedding.split(1), reference.groups, strict=True)])
+
+    def _head(self, shared: Tensor, own: Tensor) -> Tensor:
+        """The head of the joined maps. Its first two convs are linear, so the shared maps pass them once."""
+        first: Any
+        first, *later = self.head
+        depthwise, (pointwise, norm, relu) = first
+
+        def convs(maps: Tensor, channels: slice) -> Tensor:
+            maps = F.conv2d(maps, depthwise.weight[channels], depthwise.bias[channels], padding=3, groups=maps.shape[1])
+            return F.conv2d(maps, pointwise.weight[:, channels])
+
+        width = shared.shape[1]
+        summed = convs(shared, slice(width))[:, None] + convs(own, slice(width, None)).unflatten(0, (len(shared), -1))
+        hidden = relu(norm(summed.flatten(0, 1)))
+        for layer in later:
+            hidden = layer(hidden)
+        return hidden

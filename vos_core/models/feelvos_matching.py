@@ -3,22 +3,30 @@
 Both give (B, K, 2, h, w): the distance to each object's nearest pixel, and to its complement's.
 """
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 FAR = 1e4  # a squared distance at which d is exactly 1: "no candidate"
 TILE = 8
-GLOBAL_TILE_ELEMENTS = {"cpu": 2**19, "cuda": 2**27}  # on a CPU a tile should stay in the cache
+BAND_ELEMENTS = {"cpu": 2**19, "cuda": 2**28}  # distances held at once; on a CPU they should stay in the cache
 
-Group = tuple[Tensor, Tensor]  # reference pixels (n, C) that belong to the same objects, and which those are (K,)
+
+class Group(NamedTuple):
+    """Reference pixels that are candidates for the same maps."""
+
+    pixels: Tensor  # (B, n, C)
+    serves: Tensor  # (B, K, 2), boolean
 
 
 def distance(squared: Tensor) -> Tensor:
     return torch.tanh(squared.clamp(min=0) / 2)
 
 
-def group_reference(embedding: Tensor, labels: Tensor, limit: int | None) -> list[Group]:
+def group_reference(embedding: Tensor, labels: Tensor) -> list[Group]:
     """Split one frame's pixels (C, h, w) by their labels (K, h, w), so that each is compared once for all objects."""
     pixels, labels, groups = embedding.flatten(1).T, labels.flatten(1), []
     group_of = torch.zeros_like(labels[0], dtype=torch.long)
@@ -26,21 +34,26 @@ def group_reference(embedding: Tensor, labels: Tensor, limit: int | None) -> lis
         codes, group_of = (2 * group_of + inside).unique(return_inverse=True)
     for group in range(len(codes)):
         chosen = (group_of == group).nonzero()[:, 0]
-        if limit is not None and len(chosen) > limit:
-            chosen = chosen[torch.arange(limit, device=chosen.device) * len(chosen) // limit]
-        groups.append((pixels[chosen], labels[:, chosen[0]]))
+        groups.append(Group(pixels[chosen][None], _sides(labels[None, :, chosen[0]])))
     return groups
 
 
-def global_matching(embedding: Tensor, references: list[list[Group]]) -> Tensor:
-    """Nearest reference pixel anywhere, for embeddings (B, C, h, w) and each clip's groups."""
-    maps = []
-    for query, groups in zip(embedding.flatten(2).mT, references, strict=True):
-        nearest = torch.stack([_nearest(query, pixels) for pixels, _ in groups])
-        inside = torch.stack([membership for _, membership in groups], 1)
-        candidates = torch.stack([inside, ~inside], 1)[..., None]
-        maps.append(_least(torch.where(candidates, nearest, FAR), dim=2))
-    return distance(torch.stack(maps)).unflatten(-1, embedding.shape[-2:])
+def sample_reference(embedding: Tensor, labels: Tensor, count: int) -> list[Group]:
+    """`count` evenly spaced pixels of each object and complement, with repeats: shapes that no value decides."""
+    seen = _sides(labels).flatten(3).flatten(1, 2).cumsum(2)
+    ranks = torch.arange(count, device=seen.device) * seen[..., -1:] // count
+    chosen = torch.searchsorted(seen, ranks, right=True).clamp(max=seen.shape[2] - 1)
+    serves = torch.diag_embed(seen[..., -1] > 0).unflatten(2, (-1, 2))
+    pixels = embedding.flatten(2).mT
+    return [Group(_take(pixels, chosen[:, side]), serves[:, side]) for side in range(seen.shape[1])]
+
+
+def global_matching(embedding: Tensor, groups: list[Group]) -> Tensor:
+    """Nearest reference pixel anywhere, for embeddings (B, C, h, w)."""
+    nearest = torch.stack([_nearest(embedding.flatten(2).mT, group.pixels) for group in groups])
+    serves = torch.stack([group.serves for group in groups])
+    least = torch.where(serves[..., None], nearest[:, :, None, None], FAR).amin(0)
+    return distance(least).unflatten(-1, embedding.shape[-2:])
 
 
 def local_matching(embedding: Tensor, previous: Tensor, labels: Tensor, radius: int) -> Tensor:
@@ -52,32 +65,49 @@ def local_matching(embedding: Tensor, previous: Tensor, labels: Tensor, radius: 
         padding = (margin, margin + -width % TILE, margin, margin + -height % TILE)
         return F.pad(maps, padding, value=fill).unfold(2, TILE + 2 * margin, TILE).unfold(3, TILE + 2 * margin, TILE)
 
-    def row_of(tiled: Tensor, row: int) -> Tensor:
-        return tiled[:, :, row].flatten(-2).transpose(1, 2)  # (B, columns, channels, pixels)
+    def bands(tiled: Tensor) -> Iterator[Tensor]:
+        rows = _rows_per_band(tiled[:, 0, 0, :, 0, 0].numel() * (TILE * span) ** 2, tiled)
+        return (band.flatten(-2).movedim(1, 3) for band in tiled.split(rows, 2))  # (B, rows, columns, channels, pixels)
 
     offsets = torch.arange(span, device=labels.device) - radius - torch.arange(TILE, device=labels.device)[:, None]
     near = offsets.abs() <= radius
     too_far = FAR * ~(near[:, None, :, None] & near[None, :, None, :]).reshape(TILE**2, span**2)
     # Per candidate: its squared norm, plus FAR where it is not of the object (or complement), or lies off the frame.
-    costs = previous.square().sum(1, keepdim=True) + FAR * torch.stack([~labels, labels], 2).flatten(1, 2)
-    queries, candidates, costs = tiles(embedding, 0), tiles(previous, radius), tiles(costs, radius, FAR)
+    costs = previous.square().sum(1, keepdim=True) + FAR * ~_sides(labels).flatten(1, 2)
+    tiled = tiles(-2 * embedding, 0), tiles(previous, radius), tiles(costs, radius, FAR)
 
     rows = []
-    for row in range(queries.shape[2]):
-        products = (-2 * row_of(queries, row)).mT @ row_of(candidates, row) + too_far
-        rows.append(torch.stack([_least(products + cost[:, :, None], -1) for cost in row_of(costs, row).unbind(2)], 1))
-    nearest = torch.stack(rows, 2).unflatten(-1, (TILE, TILE)).transpose(3, 4).flatten(4).flatten(2, 3)
+    for queries, candidates, band_costs in zip(*map(bands, tiled), strict=True):
+        products = queries.mT @ candidates + too_far
+        rows.append(torch.stack([_least(products + cost[..., None, :]) for cost in band_costs.unbind(3)], 1))
+    nearest = torch.cat(rows, 2).unflatten(-1, (TILE, TILE)).transpose(3, 4).flatten(4).flatten(2, 3)
     return distance(nearest[..., :height, :width] + embedding.square().sum(1, keepdim=True)).unflatten(1, (-1, 2))
 
 
 def _nearest(query: Tensor, pixels: Tensor) -> Tensor:
-    """The least squared distance from each query (m, C) to the pixels (n, C)."""
-    norms = pixels.square().sum(1)
-    rows = max(1, GLOBAL_TILE_ELEMENTS["cuda" if query.is_cuda else "cpu"] // len(pixels))
-    least = [_least(torch.addmm(norms, part, pixels.T, alpha=-2), dim=1) for part in query.split(rows)]
-    return torch.cat(least) + query.square().sum(1)
+    """The least squared distance from each query (B, m, C) to the pixels (B, n, C)."""
+    # Each pixel's norm rides along as one more channel, and zeros fill up to a width that GPUs are fast at.
+    filling = (0, -(query.shape[2] + 1) % 8)
+    candidates = F.pad(torch.cat([-2 * pixels, pixels.square().sum(2, keepdim=True)], 2).detach(), filling).mT
+    queries = F.pad(F.pad(query.detach(), (0, 1), value=1), filling)
+    bands = (band @ candidates for band in queries.split(_rows_per_band(pixels[..., 0].numel(), query), 1))
+    if query.requires_grad or pixels.requires_grad:  # only the nearest pixel has a gradient, so the search needs none
+        return (query - _take(pixels, torch.cat([band.min(2).indices for band in bands], 1))).square().sum(2)
+    return torch.cat([band.amin(2) for band in bands], 1) + query.square().sum(2)
 
 
-def _least(values: Tensor, dim: int) -> Tensor:
+def _least(values: Tensor) -> Tensor:
     # `amin` is faster, but its gradient keeps all the values alive where that of `min` keeps only indices.
-    return values.min(dim).values if values.requires_grad else values.amin(dim)
+    return values.min(-1).values if values.requires_grad else values.amin(-1)
+
+
+def _sides(labels: Tensor) -> Tensor:
+    return torch.stack([labels, ~labels], 2)
+
+
+def _take(pixels: Tensor, indices: Tensor) -> Tensor:
+    return pixels.gather(1, indices[..., None].expand(-1, -1, pixels.shape[2]))
+
+
+def _rows_per_band(elements_per_row: int, like: Tensor) -> int:
+    return max(1, BAND_ELEMENTS["cuda" if like.is_cuda else "cpu"] // elements_per_row)

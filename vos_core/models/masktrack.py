@@ -20,6 +20,8 @@ class Memory(NamedTuple):
 
 
 class MaskTrack(Method[Tensor, Memory]):
+    static = True
+
     def __init__(self, network: Network, cues: Cues) -> None:
         super().__init__(network, cues)
         evidence = int(network.head_start)

@@ -2,8 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from torch import Tensor, nn
 
@@ -13,8 +12,7 @@ Features = TypeVar("Features")
 Memory = TypeVar("Memory")
 
 
-@dataclass(frozen=True)
-class Past(Generic[Memory]):
+class Past(NamedTuple, Generic[Memory]):
     """What has been remembered of some objects."""
 
     reference: Memory | None  # None without the Ref cue
@@ -30,6 +28,11 @@ class Method(nn.Module, ABC, Generic[Features, Memory]):
         self.network = network
         self.uses_previous_image = cues != "M"
         self.uses_reference = cues == "M+I+Ref"
+
+    @property
+    def static(self) -> bool:
+        """Whether a GPU may record the calls: they pass tensors in tuples, and never branch on or read a value."""
+        return False
 
     @abstractmethod
     def encode(self, images: Tensor) -> Features:

@@ -1,16 +1,21 @@
 """Where and how a model runs: the device, the precision, and the tuned or the plain path."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from vos_core.models.decoder import Decoder
 from vos_core.models.hardware import fastest_precision, find_device
 from vos_core.models.method import Method
+from vos_core.models.replay import Replayed
 from vos_core.models.weights import encoders
+from vos_core.models.winograd import WinogradConv
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,10 @@ class Runtime:
     def layout(self) -> torch.memory_format:
         return torch.channels_last if self.tuned else torch.contiguous_format
 
+    @property
+    def on_gpu(self) -> bool:
+        return self.device.type == "cuda"
+
     def for_training(self, model: Method) -> Method:
         torch.backends.cudnn.benchmark = self.tuned  # crops have one size, so the search repays itself
         return self._place(model).train()
@@ -31,13 +40,59 @@ class Runtime:
         if self.tuned:
             for encoder in encoders(model):
                 encoder.fold_batch_norm()
-        return self._place(model).eval().requires_grad_(False)
+        model = self._place(model).eval().requires_grad_(False)
+        if self.precision == "bf16":  # else autocast would convert them for every frame
+            for encoder in encoders(model):
+                for conv in (module for module in encoder.modules() if isinstance(module, nn.Conv2d)):
+                    conv.bfloat16()
+        return wrap_calls(model, Replayed) if self.can_record(model) else model
+
+    def can_record(self, model: Method) -> bool:
+        """A subclass may have added anything, so each class must say for itself that it is static."""
+        return self.tuned and self.on_gpu and "static" in vars(type(model)) and model.static
 
     def autocast(self) -> AbstractContextManager[Any]:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.precision == "bf16")
 
-    def tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.device, non_blocking=True)
+    def staged(self, data: np.ndarray | Tensor) -> Tensor:
+        """In host memory from which the device can copy while it computes."""
+        return torch.as_tensor(data).pin_memory() if self.on_gpu else torch.as_tensor(data)
+
+    def tensor(self, data: np.ndarray | Tensor) -> Tensor:
+        return self.staged(data).to(self.device, non_blocking=True)
 
     def _place(self, model: Any) -> Method:
+        torch.backends.cuda.matmul.allow_tf32 = self.precision == "bf16"
+        for module in model.modules() if self.tuned else ():
+            if isinstance(module, Decoder):
+                module.tune()
+            elif self.device.type == "cpu" and self.precision == "fp32":
+                WinogradConv.adopt(module)
         return model.to(self.device, memory_format=self.layout)
+
+
+def wrap_calls(model: Method, wrap: Callable[[Any], Any]) -> Method:
+    """The same layers and weights, with each call of the method's interface wrapped."""
+    view = copy(model)
+    for name in ("encode", "glance", "remember", "predict"):
+        setattr(view, name, wrap(getattr(model, name)))
+    return view
+
+
+def mark(device: torch.device) -> Any:
+    """An event that is reached once the device has done all that is queued so far."""
+    event: Any = torch.cuda.Event(blocking=True) if device.type == "cuda" else torch.cpu.Event()
+    event.record()
+    return event
+
+
+def fetch(labels: Tensor | np.ndarray) -> Callable[[], np.ndarray]:
+    """Start a copy to the host. Only the thread that calls the result waits for the device."""
+    labels = torch.as_tensor(labels)
+    host, copied = labels.to("cpu", non_blocking=labels.is_cuda), mark(labels.device)
+
+    def wait() -> np.ndarray:
+        copied.synchronize()
+        return host.numpy()
+
+    return wait

@@ -1,5 +1,6 @@
 """STM: each query position reads a memory of past frames and masks by non-local matching."""
 
+import math
 from typing import Literal, NamedTuple
 
 import torch
@@ -40,11 +41,18 @@ def read(query: Tensor, keys: Tensor, values: Tensor) -> Tensor:
     """
     objects, positions = values.shape[1], _positions(query)[:, None]
     if keys.shape[1] == 1:  # one affinity serves every object
-        joined = F.scaled_dot_product_attention(positions, keys, values.transpose(1, 2).flatten(2)[:, None])
+        joined = _attend(positions, keys, values.transpose(1, 2).flatten(2)[:, None])
         found = joined[:, 0].unflatten(-1, (objects, -1)).transpose(1, 2)
     else:
-        found = F.scaled_dot_product_attention(positions.expand(-1, objects, -1, -1), keys, values)
+        found = _attend(positions.expand(-1, objects, -1, -1), keys, values)
     return found.mT.unflatten(-1, query.shape[-2:])
+
+
+def _attend(query: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    """Fused attention never holds the affinity, but takes only contiguous rows of one width. Zeros change nothing."""
+    width = 8 * math.ceil(max(keys.shape[-1], values.shape[-1]) / 8)
+    q, k, v = (F.pad(rows, (0, width - rows.shape[-1])).contiguous() for rows in (query, keys, values))
+    return F.scaled_dot_product_attention(q, k, v, scale=keys.shape[-1] ** -0.5)[..., : values.shape[-1]]
 
 
 def _positions(maps: Tensor) -> Tensor:
@@ -52,6 +60,8 @@ def _positions(maps: Tensor) -> Tensor:
 
 
 class Stm(Method[Features, Memory]):
+    static = True
+
     def __init__(
         self,
         network: Network,
@@ -121,5 +131,5 @@ class Stm(Method[Features, Memory]):
             evidence = resize(found[:, :, -1].float(), query.skip.shape[-2:])[:, :, None]
             skip = per_object(query.skip, evidence)
         else:
-            evidence, skip = None, query.skip.repeat_interleave(found.shape[1], 0)
+            evidence, skip = None, query.skip
         return self.logits(self.decoder(deep, skip), evidence, len(found))

@@ -1,12 +1,11 @@
 """Segment one video of your own: the Python side of `vos segment`. It streams, so memory stays flat."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 from rich.console import Console
 from rich.progress import track
-from torch import Tensor
 
 from vos_core.data.frames import OverlayWriter, stream_frames
 from vos_core.data.images import size_fault, size_of
@@ -14,7 +13,7 @@ from vos_core.data.masks import VOID, objects_in, read_labels, write_mask
 from vos_core.errors import InputError
 from vos_core.files import atomic
 from vos_core.models import weights
-from vos_core.models.runtime import Runtime
+from vos_core.models.runtime import Runtime, fetch
 from vos_core.propagation.tracker import PLAIN_RULES, Tracker
 from vos_core.study.recipe import Infer
 from vos_core.threads import map_ahead
@@ -39,14 +38,14 @@ def segment(
     if not objects_in(given):
         raise InputError(f"{mask}: no object is marked. Give the first frame's mask, with 0 for the background.")
 
-    def labelled() -> Iterator[tuple[str, np.ndarray, Tensor]]:
+    def labelled() -> Iterator[tuple[str, np.ndarray, Callable[[], np.ndarray]]]:
         for index, (name, rgb) in enumerate(frames):
             if size_of(rgb) != size_of(given):
                 raise size_fault(Path(mask), size_of(given), size_of(rgb))
-            yield name, rgb, tracker.step(rgb, given * (given != VOID) if index == 0 else None)
+            yield name, rgb, fetch(tracker.step(rgb, given * (given != VOID) if index == 0 else None))
 
-    def write(frame: tuple[str, np.ndarray, Tensor]) -> None:
-        name, rgb, labels = frame[0], frame[1], frame[2].cpu().numpy()
+    def write(frame: tuple[str, np.ndarray, Callable[[], np.ndarray]]) -> None:
+        name, rgb, labels = frame[0], frame[1], frame[2]()
         write_mask(scratch / f"{name}.png", labels)
         overlay.write(rgb, labels)
 

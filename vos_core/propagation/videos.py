@@ -5,30 +5,30 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from vos_core.data.masks import write_mask
 from vos_core.data.video import Video
 from vos_core.files import atomic
+from vos_core.models.runtime import fetch
 from vos_core.study.context import Context
 from vos_core.threads import map_ahead
 
 Step = Callable[[np.ndarray, np.ndarray | None], Tensor | np.ndarray]  # frame, any objects given there -> labels
 
 
-def segment_video(step: Step, video: Video, folder: Path) -> None:
+def segment_video(step: Step, video: Video, folder: Path, threads: int = 1) -> None:
     """Decoding and writing run in threads, so that the device never waits for either."""
 
-    def write(item: tuple[Path, Tensor | np.ndarray]) -> None:
-        write_mask(scratch / f"{item[0].stem}.png", torch.as_tensor(item[1]).cpu().numpy())
+    def write(item: tuple[Path, Callable[[], np.ndarray]]) -> None:
+        write_mask(scratch / f"{item[0].stem}.png", item[1]())
 
     given = video.given_masks()
-    frames = map_ahead(video.read_frame, range(len(video.frames)))
-    labels = (step(rgb, given.get(index)) for index, rgb in enumerate(frames))
+    frames = map_ahead(video.read_frame, range(len(video.frames)), threads)
+    labels = (fetch(step(rgb, given.get(index))) for index, rgb in enumerate(frames))
     with atomic(folder) as scratch:
         scratch.mkdir()
-        for _ in map_ahead(write, zip(video.frames, labels, strict=True)):
+        for _ in map_ahead(write, zip(video.frames, labels, strict=True), threads):
             pass
 
 
@@ -40,7 +40,7 @@ def segment_split(context: Context, start: Callable[[int, Video], Step]) -> None
         if not (folder := context.folder / "masks" / video.name).exists():
             context.progress(done, total, "frames", video.name)
             step, started = start(position, video), time.perf_counter()
-            segment_video(step, video, folder)
+            segment_video(step, video, folder, context.threads)
             timed_frames, seconds = timed_frames + len(video.frames), seconds + time.perf_counter() - started
         done += len(video.frames)
     context.progress(done, total, "frames")

@@ -11,7 +11,8 @@ from vos_core.study.context import Context
 from vos_core.study.job import WEIGHTS
 from vos_core.training.clips import Batch, Clip, Layer
 from vos_core.training.corpus import Corpus, held_out_videos, stage_steps, training_parts
-from vos_core.training.loop import Stage, train
+from vos_core.training.job import train
+from vos_core.training.trainer import Stage
 from vos_core.training.warps import random_crop
 
 FRAMES = 3

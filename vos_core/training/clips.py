@@ -1,6 +1,8 @@
 """Clips: described on the CPU as frames and warps, then rendered as a batch on the training device."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -24,11 +26,11 @@ Sampler = Callable[[Generator], Clip]
 
 
 class Stack(NamedTuple):
-    """One layer of several clips, padded to one size."""
+    """One layer of several clips: the part of each frame that its warp looks at, padded to one size."""
 
-    frames: np.ndarray  # (B, T, H, W, 4)
-    grids: np.ndarray  # (B, T, GRID, GRID, 2), from -1 to 1 over the padded frame
-    object_ids: np.ndarray
+    frames: Tensor  # (B, T, H, W, 4)
+    grids: Tensor  # (B, T, GRID, GRID, 2), from -1 to 1 over the padded part
+    object_ids: Tensor
 
 
 class Batch(NamedTuple):
@@ -38,20 +40,39 @@ class Batch(NamedTuple):
     void: Tensor
 
 
-def collate(clips: Sequence[Clip]) -> list[Stack]:
+def prepare(clips: Sequence[Clip], crop: int, runtime: Runtime) -> Callable[[], Batch]:
+    """A loader thread's share of making a batch. Calling the result does the rest, on the device."""
+    if runtime.tuned:
+        return partial(_render, _collate(clips, runtime), crop, runtime)
+    host = replace(runtime, device=torch.device("cpu"))  # the plain baseline warps sample by sample, in the loader
+    samples = [_render(_collate([clip], host), crop, host) for clip in clips]
+    staged = [runtime.staged(torch.cat(maps, 1)) for maps in zip(*samples, strict=True)]
+    return lambda: Batch(*map(runtime.tensor, staged))
+
+
+def _collate(clips: Sequence[Clip], runtime: Runtime) -> list[Stack]:
     stacks = []
     for layers in zip(*clips, strict=True):
-        height, width = np.max([frame.shape[:2] for layer in layers for frame in layer.frames], axis=0)
-        frames = np.zeros((len(layers), len(layers[0].frames), height, width, 4), np.uint8)
-        for padded, layer in zip(frames, layers, strict=True):
-            for target, frame in zip(padded, layer.frames, strict=True):
-                target[: frame.shape[0], : frame.shape[1]] = frame
-        grids = 2 * np.array([layer.grids for layer in layers]) / (width, height) - 1
-        stacks.append(Stack(frames, grids.astype(np.float32), np.array([layer.object_id for layer in layers])))
+        grids = np.array([layer.grids for layer in layers])
+        starts = np.floor(grids.min((2, 3)) - 1).clip(0).astype(int)
+        ends = np.ceil(grids.max((2, 3)) + 1).clip(0).astype(int)
+        parts = [
+            frame[top:bottom, left:right]
+            for layer, layer_starts, layer_ends in zip(layers, starts, ends, strict=True)
+            for frame, (left, top), (right, bottom) in zip(layer.frames, layer_starts, layer_ends, strict=True)
+        ]
+        height, width = np.max([(1, 1), *(part.shape[:2] for part in parts)], axis=0)
+        frames = torch.empty(*grids.shape[:2], height, width, 4, dtype=torch.uint8, pin_memory=runtime.on_gpu)
+        for target, part in zip(frames.flatten(0, 1).numpy(), parts, strict=True):
+            target.fill(0)
+            target[: part.shape[0], : part.shape[1]] = part
+        grids = 2 * (grids - starts[:, :, None, None]) / (width, height) - 1
+        ids = np.array([layer.object_id for layer in layers])
+        stacks.append(Stack(frames, runtime.staged(grids.astype(np.float32)), runtime.staged(ids)))
     return stacks
 
 
-def render(stacks: Sequence[Stack], crop: int, runtime: Runtime) -> Batch:
+def _render(stacks: Sequence[Stack], crop: int, runtime: Runtime) -> Batch:
     batch = _warp(stacks[0], crop, runtime)
     for stack in stacks[1:]:
         images, pasted, _, _ = _warp(stack, crop, runtime)
@@ -62,7 +83,7 @@ def render(stacks: Sequence[Stack], crop: int, runtime: Runtime) -> Batch:
 
 
 def _warp(stack: Stack, crop: int, runtime: Runtime) -> Batch:
-    frames, grids, object_ids = (runtime.tensor(array) for array in stack)
+    frames, grids, object_ids = map(runtime.tensor, stack)
     pixels = frames.flatten(0, 1).permute(0, 3, 1, 2).float()
     coarse = grids.flatten(0, 1).permute(0, 3, 1, 2)
     grid = F.interpolate(coarse, (crop, crop), mode="bilinear", align_corners=True).permute(0, 2, 3, 1)

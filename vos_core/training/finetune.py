@@ -12,8 +12,9 @@ from vos_core.data.video import Video
 from vos_core.study.context import Context
 from vos_core.study.job import WEIGHTS
 from vos_core.training.clips import Clip, Layer
-from vos_core.training.loop import Stage, train
+from vos_core.training.job import train
 from vos_core.training.objective import from_true_masks
+from vos_core.training.trainer import Stage
 from vos_core.training.warps import box_of, random_affine, random_crop
 
 Objects = list[tuple[Reel, int]]

@@ -9,8 +9,9 @@ from vos_core.study.context import Context
 from vos_core.study.job import WEIGHTS
 from vos_core.training.clips import Clip, Layer
 from vos_core.training.corpus import Corpus, Part, packed_reels, stage_steps, training_parts
-from vos_core.training.loop import Stage, train
+from vos_core.training.job import train
 from vos_core.training.objective import from_true_masks
+from vos_core.training.trainer import Stage
 from vos_core.training.warps import box_of, random_affine, random_crop, random_spline
 
 NOTHING = -1  # an id that no pixel has

@@ -4,6 +4,7 @@ import io
 import json
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import cv2
@@ -13,14 +14,16 @@ import torch
 from vos_core.data.footage import Reel, labelled_frame
 from vos_core.data.masks import write_mask
 from vos_core.models import weights
+from vos_core.models.replay import EAGER_CALLS
 from vos_core.models.runtime import Runtime
 from vos_core.propagation.tracker import PLAIN_RULES, Tracker
 from vos_core.training.bptt import from_own_predictions, sample_sequence
 from vos_core.training.corpus import Corpus, Part
-from vos_core.training.loop import Stage, accumulate, draw, make_optimiser
-from vos_core.training.objective import Objective, from_true_masks
+from vos_core.training.objective import from_true_masks
+from vos_core.training.trainer import Stage, Trainer
 
 MEASURE_SECONDS = 0.25
+MOST_STEPS = 1000  # more than that time holds, and too few to be compiled
 CPU_PIXELS = 2**18  # a CPU is timed on fewer samples than a large batch has, and the time is scaled up
 
 
@@ -53,27 +56,17 @@ class MeasuredPace:
     def _step(
         self, model_settings: dict[str, Any], numerics: dict[str, Any], train: dict[str, Any], bptt: bool
     ) -> float:
-        runtime, crop = Runtime(**numerics), train["crop"]
-        model = runtime.for_training(weights.build(model_settings))
-        optimiser = make_optimiser(model, train["backbone_rate"], runtime)
-        resolution = model.network.resolution
+        crop, resolution = train["crop"], model_settings["network"]["resolution"]
         frame = labelled_frame(*_scene((resolution, resolution * 16 // 9), 1), resolution)
         corpus = Corpus([Part([Reel("", [[1]] * 3, lambda _: frame)])], frames_after=2)
-        stage = Stage(
-            lambda rng: sample_sequence(corpus, crop, rng), from_own_predictions if bptt else from_true_masks, 1, ""
-        )
+        unroll = from_own_predictions if bptt else from_true_masks
         samples = min(train["batch"], self.micro_batch or train["batch"])
-        if runtime.device.type == "cpu":
+        if not torch.cuda.is_available():
             samples = min(samples, max(1, CPU_PIXELS // crop**2))
-
-        def step() -> None:
-            optimiser.zero_grad()
-            parts = draw(stage, 0, 0, range(samples), samples)
-            loss = accumulate(Objective(model, stage.unroll, train["dice"]), parts, 1, crop, runtime)
-            optimiser.step()
-            loss.item()
-
-        return float(_seconds(step) * train["batch"] / samples)
+        stage = Stage(partial(sample_sequence, corpus, crop), unroll, MOST_STEPS, "")
+        settings = {"train": train | {"batch": samples, "rate": 0, "poly_power": 0}, "seed": 0, "numerics": numerics}
+        steps = Trainer(weights.build(model_settings), stage, settings, None, threads=1).steps()
+        return float(_seconds(lambda: next(steps)[0].item()) * train["batch"] / samples)
 
     def _frame(self, model: dict[str, Any], numerics: dict[str, Any], size: tuple[int, int], objects: int) -> float:
         runtime = Runtime(**numerics)
@@ -103,7 +96,8 @@ def _scene(size: tuple[int, int], objects: int) -> tuple[np.ndarray, np.ndarray]
 
 
 def _seconds(work: Callable[[], object]) -> float:
-    work()  # the first call chooses kernels
+    for _ in range(EAGER_CALLS + 1 if torch.cuda.is_available() else 1):  # they choose kernels, and record them
+        work()
     started, calls = time.perf_counter(), 0
     while not calls or time.perf_counter() - started < MEASURE_SECONDS:
         work()

@@ -1,0 +1,44 @@
+"""A stage as a job: from its parent's weights, or its own last checkpoint, to a weights file."""
+
+from pathlib import Path
+
+import torch
+from torch import distributed
+
+from vos_core.models import weights
+from vos_core.models.method import Method
+from vos_core.study.context import Context
+from vos_core.study.job import WEIGHTS
+from vos_core.training.journal import Journal, summarise
+from vos_core.training.trainer import Stage, Trainer
+
+
+def first_model(context: Context) -> Method:
+    settings = context.settings["model"]
+    if "weights" in context.job.parents:
+        return weights.load(context.parent("weights") / WEIGHTS, settings)
+    if "init" in context.job.data:
+        return weights.load(context.file("init"), settings)
+    torch.manual_seed(context.settings["seed"])
+    model = weights.build(settings)
+    if "backbone" in context.job.parents:
+        weights.load_imagenet(model, context.parent("backbone") / WEIGHTS)
+    return model
+
+
+def train(context: Context, stage: Stage, output: Path) -> None:
+    if not output.is_file():  # else the job was stopped after its last step
+        _take_steps(context, stage, output)
+    if not distributed.is_initialized() or distributed.get_rank() == 0:
+        summarise(context, output)
+
+
+def _take_steps(context: Context, stage: Stage, output: Path) -> None:
+    trainer = Trainer(first_model(context), stage, context.settings, context.site.compute.micro_batch, context.threads)
+    journal = Journal(context, output, trainer.model, trainer.optimiser, trainer.runtime, stage.steps, stage.held_out)
+    start = journal.resume()
+    for done, (loss, waited) in enumerate(trainer.steps(start), start + 1):
+        journal.after_step(done, loss, waited)
+    if trainer.rank == 0:
+        weights.save(trainer.model, context.settings["model"], output)
+        journal.close()
