@@ -47,6 +47,13 @@ def test_a_renamed_copy_of_a_training_video_is_a_leak(tmp_path):
     assert "dog: has the same frames as" in faults(source)
 
 
+def test_a_copy_is_found_among_videos_that_open_on_the_same_frame(tmp_path):
+    source, frames = davis(tmp_path), tmp_path / "JPEGImages/480p"
+    shutil.copy(frames / "bear/00000.jpg", frames / "bus")  # as a title card or a fade from black does
+    shutil.copytree(frames / "bear", frames / "dog", dirs_exist_ok=True)
+    assert f"dog: has the same frames as {frames / 'bear'}," in faults(source)
+
+
 def test_what_would_stop_scoring_is_found_before_training(tmp_path):
     val = {"late": [boxes(1), boxes(1, 2), boxes(1, 2)], "short": clip(1, frames=2), "empty": clip(0)}
     found = faults(davis(tmp_path, {"train": {"bear": clip(1)}, "val": val}))

@@ -117,17 +117,19 @@ def _inspect(video: Video, evaluated: bool) -> _Findings:
 
 def shared_videos(some: list[Video], others: list[Video], splits: str, *, names_count: bool = True) -> list[str]:
     """Videos in both splits, by name or as a renamed copy."""
-    by_name = {video.name: video for video in some}
-    by_start = {_content(video, 1): video for video in some}
+    names = {video.name for video in some}
+    by_start: dict[object, list[Video]] = {}
+    for video in some:
+        by_start.setdefault(_content(video, 1), []).append(video)
     faults = []
     for video in others:
-        twin = by_start.get(_content(video, 1))
-        if names_count and video.name in by_name:
+        alike = by_start.get(_content(video, 1), [])
+        if names_count and video.name in names:
             faults.append(
                 f"{video.frames[0].parent}: the video {video.name} is in both {splits}, which leaks into the score. "
                 "Remove it from one, or rename it if they are different videos."
             )
-        elif twin and _content(twin) == _content(video):
+        elif twin := next((each for each in alike if _content(each) == _content(video)), None):
             faults.append(
                 f"{video.frames[0].parent}: has the same frames as {twin.frames[0].parent}, so one video is in both "
                 f"{splits}, which leaks into the score. Remove one of them."
