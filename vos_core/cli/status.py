@@ -11,6 +11,7 @@ def status(configfile: Configfiles = None, config: Overrides = None) -> None:
     from rich.table import Table
 
     from vos_core.files import read_json
+    from vos_core.study.job import SCORES
     from vos_core.study.status import run_status
 
     plan = plan_of(configfile, config)
@@ -20,7 +21,7 @@ def status(configfile: Configfiles = None, config: Overrides = None) -> None:
             now = run_status(plan, run)
             stage, progress = now.job.partition("/")[0], now.progress
             if now.state == "done":
-                scores = read_json(plan.results / run.score / "scores.json")
+                scores = read_json(plan.results / run.score / SCORES)
                 stage, progress = "", f"G {scores['G']:.1f}" if scores["scored"] else "not scored"
             left = "" if now.seconds_left is None else str(timedelta(seconds=now.seconds_left))
             table.add_row(cell, "" if run.seed is None else str(run.seed), now.state, stage, progress, left)

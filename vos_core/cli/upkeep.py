@@ -88,14 +88,15 @@ def gc(
 
     from rich.filesize import decimal
 
-    from vos_core.study.upkeep import SET_ASIDE, require_idle, stored_jobs, unused_jobs
+    from vos_core.study.upkeep import graphs_in_use, require_idle, stored_jobs, unused_folders
 
     plan = plan_of(configfile, config)
-    unused = [plan.results / name for name in unused_jobs(plan)] + sorted(plan.results.glob(f"{SET_ASIDE}/*"))
+    graphs = graphs_in_use(plan)
+    unused = unused_folders(plan.results, graphs)
     if delete:
         require_idle(plan, jobs := stored_jobs(plan.results))
-        trained = {plan.results / name for name, job in jobs.items() if job.stage == "train" and plan.is_done(name)}
-        if trained and trained <= set(unused):
+        trained = {name for name, job in jobs.items() if job.stage == "train" and plan.is_done(name)}
+        if trained and not any(trained & graph.jobs.keys() for graph in graphs):
             raise InputError(
                 "Nothing is trained under these settings, so every training would be deleted. Give the --configfile "
                 "and --config that the study ran with; after a code change, see `vos keep`."
@@ -121,7 +122,7 @@ def import_scores(
 ) -> None:
     """Fill a "not scored" row with an evaluation server's scores. They stay tied to that submission."""
     from vos_core.files import read_json, write_json
-    from vos_core.study.job import IMPORTED
+    from vos_core.study.job import IMPORTED, SCORES
 
     plan = plan_of(configfile, config)
     run, *more = plan.cell(cell, seed)
@@ -130,7 +131,7 @@ def import_scores(
         raise InputError(f"{cell} has a submission for each seed. Say which one was scored, with --seed.")
     if not plan.is_done(run.score):
         raise InputError(f"{cell} has no submission under these settings. Build the cell first.")
-    if read_json(folder / "scores.json")["scored"]:
+    if read_json(folder / SCORES)["scored"]:
         raise InputError(f"{cell} was scored here, against its ground truth; only a row that is not scored is filled.")
     if 0 < max(j, f) <= 1:
         raise InputError(f"J {j} and F {f} look like fractions. Give them from 0 to 100.")

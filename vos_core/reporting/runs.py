@@ -7,10 +7,9 @@ from statistics import fmean, stdev
 from typing import Any
 
 from vos_core.files import read_json
-from vos_core.study.job import JOB_FILE, RECORD, Job
+from vos_core.study.job import JOB_FILE, RECORD, SCORES, Job
 
 MEASURES = ("G", "J", "F")
-SCORES = "scores.json"  # as the scoring job names it; importing that would load OpenCV
 TRAININGS = ("pretrain", "train", "extra", "bptt", "finetune", "finetune_video")
 
 

@@ -15,6 +15,7 @@ RECORD = "record.json"  # written last: the job is complete once this exists
 STAMP = "done"  # the only output that Snakemake knows of, and so the only one that it may delete
 FAILURE = "failure.json"
 PROGRESS = "progress.json"
+SCORES = "scores.json"
 IMPORTED = "imported.json"  # an evaluation server's scores, beside the submission that earned them
 LOCK = "lock"
 LOG = "log.txt"

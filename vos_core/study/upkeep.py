@@ -9,6 +9,7 @@ from typing import Any
 from vos_core.errors import InputError
 from vos_core.files import write_json
 from vos_core.study.cells import flatten
+from vos_core.study.graph import Graph
 from vos_core.study.job import JOB_FILE, RECORD, Job, digest
 from vos_core.study.plan import KEPT_CODE, Plan, make_plan
 from vos_core.study.stages import STAGES
@@ -28,16 +29,22 @@ def finished_jobs(results: Path) -> list[Job]:
     return [records[r] for r in sorted(filter(Path.exists, records), key=lambda r: r.stat().st_mtime, reverse=True)]
 
 
-def unused_jobs(plan: Plan) -> list[str]:
+def graphs_in_use(plan: Plan) -> list[Graph]:
     """Running some of a study's tables or seeds, or leaving out test-dev, does not disown the rest."""
     jobs = stored_jobs(plan.results)
     seeds = {job.settings["seed"] for job in jobs.values() if {"seed", "model"} <= job.settings.keys()}
     whole = plan.study.model_copy(update={"tables": "all", "seeds": sorted(seeds | {*plan.study.seeds})})
-    used = {*plan.graph.jobs}
+    graphs = [plan.graph, make_plan(whole, plan.folder).graph]
     if any(job.settings.get("split") == "test-dev" and plan.is_done(name) for name, job in jobs.items()):
-        used |= {*make_plan(whole.model_copy(update={"test_dev": True}), plan.folder).graph.jobs}
-    used |= {*make_plan(whole, plan.folder).graph.jobs}
-    return [name for name in jobs if name not in used]
+        graphs.append(make_plan(whole.model_copy(update={"test_dev": True}), plan.folder).graph)
+    return graphs
+
+
+def unused_folders(results: Path, graphs: list[Graph]) -> list[Path]:
+    folders = [results / name for name in stored_jobs(results) if not any(name in graph.jobs for graph in graphs)]
+    folders += sorted(results.glob(f"{SET_ASIDE}/*"))
+    named = [path.resolve() for graph in graphs for path in graph.site.files.values()]  # a cell's `init` or `masks`
+    return [folder for folder in folders if not any(path.is_relative_to(folder.resolve()) for path in named)]
 
 
 def with_descendants(jobs: dict[str, Job], names: Iterable[str]) -> list[str]:
