@@ -63,6 +63,12 @@ def test_every_figure_keeps_the_labels_as_text_and_comes_as_pdf(study):
     assert len(links) == 6 and all((study.results / link).read_bytes().startswith(b"%PDF") for link in links)
 
 
+def test_only_the_overlays_hold_frames_and_no_pdf_names_a_file(study):
+    pdfs = {path.name: path.read_bytes() for path in study.results.glob("figures/*.pdf")}
+    assert [name for name, pdf in pdfs.items() if b"/Subtype /Image" in pdf] == ["overlays.pdf"]
+    assert not [name for name, pdf in pdfs.items() if ".partial".encode("utf-16-be") in pdf]
+
+
 def test_a_study_with_nothing_finished_still_has_a_report_headed_as_partial(fabricate):
     study = fabricate(**own_table("stm-only", "stm-test"))
     assert "<h1>PARTIAL" in study.publish("report/all")["report.html"]

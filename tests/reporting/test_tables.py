@@ -73,6 +73,28 @@ def test_only_the_official_videos_are_called_davis_2017_val(fabricate, davis, co
     assert expected in text and "pretraining used single training frames" in text
 
 
+@pytest.mark.parametrize(("videos", "ending"), [(30, "frames)"), (2, "frames; a subset, not DAVIS 2017 test-dev)")])
+def test_a_part_of_test_dev_is_not_taken_for_the_whole(fabricate, videos, ending):
+    study = fabricate(davis="download", stills="none", **own_table("stm-test"))
+    study.finish("stm-test", 0, UNSCORED | {"counts": {"videos": videos, "frames": 82}})
+    assert f"test-dev split of davis ({videos} videos, 82 {ending}" in study.publish("table/own")["table_own.md"]
+
+
+def test_no_output_names_the_machine_yet_files_of_one_name_stay_apart(fabricate, tmp_path):
+    cells = {}
+    for name in ("one", "other"):
+        (file := tmp_path / "alice" / name / "model.safetensors").parent.mkdir(parents=True)
+        file.write_text(name)
+        cells[name] = {"base": "stm-ref", "backbone_weights": str(file)}
+    claims = {"mine": {"text": "One is better.", "contrasts": [{"cell": "one", "versus": "other"}]}}
+    study = fabricate(**own_table("one", "other", cells=cells, claims=claims))
+    study.score_all()
+    views = ("table/own", "summary/all", "claims/all", "cell/one")
+    files = {name: text for view in views for name, text in study.publish(view).items()}
+    assert not [name for name, text in files.items() if "alice" in text or '"node"' in text]
+    assert "differ beyond their labels: backbone_weights is model.safetensors@" in files["table_own.md"]
+
+
 def test_the_paper_study_departs_from_nothing_and_its_rates_are_listed_as_unfair(fabricate):
     paper = dict(flatten(load_study(ROOT, [ROOT / "workflow/studies/paper.yaml"]).model_dump(mode="json")))
     for entry in paper["train.data"].values():

@@ -35,11 +35,14 @@ def evaluated_on(cell: Cell) -> str:
     sizes = ", ".join(count(number, noun.removesuffix("s")) for noun, number in counts.items()) or "not yet counted"
     if split["generated"]:
         return f"generated {split['split']} videos, not DAVIS ({sizes})"
-    if split["layout"] == "davis2017" and split["split"] == "val" and counts:
-        if counts == DAVIS_VAL:
-            return "DAVIS 2017 val"
-        is_part = split["dataset"] == "davis" and counts["videos"] < DAVIS_VAL["videos"]
-        sizes += "; a subset, not DAVIS 2017 val" if is_part else "; not DAVIS 2017 val"
+    if split["layout"] == "davis2017" and counts:
+        official = f"DAVIS 2017 {split['split']}"
+        if split["split"] == "val" and counts == DAVIS_VAL:
+            return official
+        if split["dataset"] == "davis" and counts["videos"] < DAVIS_VAL["videos"]:  # test-dev has as many
+            sizes += f"; a subset, not {official}"
+        elif split["split"] == "val":
+            sizes += f"; not {official}"
     return f"the {split['split']} split of {split['dataset']} ({sizes})"
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from vos_core.reporting.runs import MEASURES, Cell, Run
 
-FROM_RECORD = ("finished", "seconds", "code", "commit", "host", "device", "devices", "steps", "versions")
+FROM_RECORD = ("finished", "seconds", "code", "commit", "device", "devices", "steps", "versions")
 
 
 def describe_cell(cell: Cell) -> dict[str, Any]:

@@ -54,7 +54,8 @@ def write_report(view: dict[str, Any], cells: dict[str, Cell], results: Path, ou
             book.savefig(_blank())
         pictures = [each["picture"] for section in sections for each in section["comparisons"] if each["picture"]]
         if pictures:
-            pictures[0].save(scratch["overlays"], save_all=True, append_images=pictures[1:], resolution=120, quality=88)
+            options = {"resolution": 120, "quality": 88, "title": "Overlays"}  # else the scratch file names it
+            pictures[0].save(scratch["overlays"], "PDF", save_all=True, append_images=pictures[1:], **options)
         else:
             _blank().savefig(scratch["overlays"])
     text = render(

@@ -95,6 +95,11 @@ def _describe_cell(plan: Plan, runs: list[Run]) -> dict[str, Any]:
             "generated": split.generated,
         }
 
+    def describe_setting(value: Any) -> Any:
+        """Tables get published, so an absolute path gives way to its last part and its content's key."""
+        key = runs[0].catalogue.files.get(Path(value)) if isinstance(value, str) else None
+        return f"{Path(value).name}@{key[:10]}" if key else value
+
     def describe_run(run: Run) -> dict[str, Any]:
         jobs = {name: plan.graph.jobs[name] for name in plan.graph.lineage(run.score)}
         code_now = {name: plan.graph.code.of_job(job.stage, job.settings) for name, job in jobs.items()}
@@ -102,7 +107,7 @@ def _describe_cell(plan: Plan, runs: list[Run]) -> dict[str, Any]:
         return {"seed": run.seed, "infer": run.infer, "score": run.score, "jobs": code_now} | imported
 
     return {
-        "settings": runs[0].settings | runs[0].numerics,
+        "settings": {name: describe_setting(value) for name, value in runs[0].settings.items()} | runs[0].numerics,
         "evaluated_on": describe_split(runs[0].evaluated),
         "trained_on": [describe_split(split) for split in runs[0].trained_on],
         "runs": [describe_run(run) for run in runs],
