@@ -32,7 +32,7 @@ def changed(before, after):
 def test_a_moved_folder_keeps_its_digests(tmp_path, take):
     source = davis(tmp_path / "here")
     before = take(source)
-    assert (before.videos, before.has_truth) == (2, True)
+    assert before.videos == 2
     assert take(source.model_copy(update={"root": shutil.copytree(source.root, tmp_path / "there")})) == before
 
 

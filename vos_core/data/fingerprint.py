@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from vos_core.data.layouts import has_truth, open_split
+from vos_core.data.layouts import open_split
 from vos_core.data.source import Source
 from vos_core.data.video import Video
 from vos_core.errors import InputError
@@ -25,7 +25,6 @@ class Fingerprint:
     given: str  # only what `Video.given_masks` depends on
     masks: str
     videos: int
-    has_truth: bool
 
 
 def fingerprint(source: Source, split: str, cache_dir: Path) -> Fingerprint:
@@ -44,7 +43,6 @@ def fingerprint(source: Source, split: str, cache_dir: Path) -> Fingerprint:
         given=_digest(names, given),
         masks=_digest(names, masks, readings),
         videos=len(videos),
-        has_truth=has_truth(videos),
     )
 
 
