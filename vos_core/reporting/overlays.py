@@ -1,6 +1,5 @@
 """Two runs side by side with the truth, on the frames where their J differs most."""
 
-import os
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -15,7 +14,7 @@ from vos_core.data.video import Video
 from vos_core.errors import InputError
 from vos_core.reporting.runs import Run
 from vos_core.scoring.predictions import Prediction, prediction_folders
-from vos_core.study.site import SITE_FILE, Site
+from vos_core.study.site import Site
 
 FRAMES = 3  # each from another video: neighbouring frames would show one failure thrice
 TILE, GAP, TEXT = 320, 4, 20  # pixels
@@ -43,7 +42,7 @@ def largest_gaps(first: Run, second: Run) -> list[Moment]:
 class Overlays:
     def __init__(self, results: Path) -> None:
         self.results = results
-        self.site = Site.load(Path(os.environ.get("VOS_SITE", results / SITE_FILE)))
+        self.site = Site.load(results)
         self.font = ImageFont.truetype(findfont("DejaVu Sans"), 12)
         self.videos = cache(self._videos)
 

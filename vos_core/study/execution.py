@@ -20,7 +20,7 @@ from vos_core.files import read_json, write_json
 from vos_core.study.code import Code
 from vos_core.study.context import Context
 from vos_core.study.job import FAILURE, INVOCATION, JOB_FILE, LOCK, LOG, RECORD, Job, stamp
-from vos_core.study.site import SITE_FILE, DataChanged, Site
+from vos_core.study.site import DataChanged, Site
 from vos_core.study.upkeep import set_aside
 
 LIBRARIES = ("torch", "timm", "numpy", "opencv-python-headless", "pillow", "snakemake")
@@ -30,7 +30,7 @@ def open_job(job_file: Path, threads: int, scratch: Path | None = None) -> Conte
     if not job_file.is_file():
         raise InputError(f"{job_file} does not exist. Planning writes a job.json for each job: run `vos plan`.")
     job, results = Job.load(job_file), job_file.absolute().parents[2]
-    site = Site.load(Path(os.environ.get("VOS_SITE", results / SITE_FILE)))
+    site = Site.load(results)
     sys.path.append(str(site.method_folder))
     return Context(job, results, site, scratch or results / job.name, threads)
 

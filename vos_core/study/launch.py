@@ -17,7 +17,7 @@ from vos_core.study.job import INVOCATION, JOB_FILE, LOG, STAMP, digest
 from vos_core.study.loading import suggest
 from vos_core.study.plan import Plan, load_plan
 from vos_core.study.receipts import withdraw_outdated
-from vos_core.study.site import SITE_FILE
+from vos_core.study.site import SITE_FILE, SITE_VARIABLE
 from vos_core.study.stages import STAGES
 from vos_core.study.views import make_views, table_stem
 
@@ -34,13 +34,12 @@ class Launch:
     priorities: dict[str, int]
     views: dict[str, dict[str, Any]]  # "kind/name" -> its file and jobs
     threads: int
-    devices: int
 
     @property
     def vos(self) -> str:
         path = os.pathsep.join(filter(None, [self.snapshot, os.environ.get("PYTHONPATH")]))
         return shlex.join(
-            ["env", f"PYTHONPATH={path}", f"VOS_SITE={self.site}", sys.executable, "-P", "-m", "vos_core"]
+            ["env", f"PYTHONPATH={path}", f"{SITE_VARIABLE}={self.site}", sys.executable, "-P", "-m", "vos_core"]
         )
 
     @property
@@ -93,9 +92,10 @@ def load_launch(workflow: Any) -> Launch:
     if not workflow.is_main_process:
         return Launch(**read_json(Path(os.environ[LAUNCH_VARIABLE])))
     given = workflow.config_settings
+    flags = [argument.partition("=")[0] for argument in sys.argv]
     try:
-        for flag in ("--configfile", "--config"):
-            if [argument.partition("=")[0].rstrip("s") for argument in sys.argv].count(flag) > 1:
+        for flag, alias in (("--configfile", "--configfiles"), ("--config", "-C")):
+            if flags.count(flag) + flags.count(alias) > 1:
                 raise InputError(f"Snakemake keeps only the last {flag}. Give it once, followed by all its values.")
         launch = freeze(load_plan(Path(workflow.basedir), given.configfiles, given.config_args or ()))
     except InputError as error:
@@ -130,7 +130,6 @@ def freeze(plan: Plan) -> Launch:
         _priorities(plan),
         {f"{v.kind}/{v.name}": {"file": v.file, "jobs": v.jobs, "cells": list(v.content["cells"])} for v in views},
         job_threads(plan),
-        plan.study.compute.devices,
     )
 
 

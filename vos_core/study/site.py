@@ -1,5 +1,6 @@
 """What a job needs but is not keyed by: where its data lies, and how much of the machine it may use."""
 
+import os
 from pathlib import Path
 from typing import Literal, Self
 
@@ -16,6 +17,7 @@ from vos_core.study.job import Job, digest
 from vos_core.study.settings import Compute
 
 SITE_FILE = "site.json"
+SITE_VARIABLE = "VOS_SITE"  # names a launch's own copy, which later planning leaves alone
 HASH_CACHE = "hashes"
 
 Reads = Literal["given", "masks"]  # with the frames: the given masks alone, or all of them
@@ -62,8 +64,8 @@ class Site(BaseModel):
         write_json(path, self.model_dump(mode="json"))
 
     @classmethod
-    def load(cls, path: Path) -> Self:
-        return cls.model_validate(read_json(path))
+    def load(cls, results: Path) -> Self:
+        return cls.model_validate(read_json(Path(os.environ.get(SITE_VARIABLE, results / SITE_FILE))))
 
     def verify(self, job: Job, results: Path) -> None:
         """Data that changed after planning must not end up under the old key."""

@@ -13,6 +13,7 @@ set-resources:
   pack_data: {mem_mb: 8000, runtime: 240}
   pretrain: &training
     gpu: 1  # as many as the study's compute.devices
+    nodes: 1  # else SLURM may spread them over several
     mem_mb: 48000
     runtime: 720  # at most your queue's limit; a longer training continues in the next job
   train: *training
@@ -26,7 +27,7 @@ set-resources:
 executor: slurm
 jobs: 32  # queued or running at once
 cores: 1024  # Snakemake caps each job's threads at this
-local-cores: 2  # downloads, checks, scoring and tables run where Snakemake does
+resources: {cpus: 2}  # for the jobs that run where Snakemake does; it ignores its own local-cores
 retries: 20  # a killed job is submitted again, and resumes from its checkpoint
 slurm-status-command: squeue  # sacct hangs after scancel, and where accounting is off
 latency-wait: 60
