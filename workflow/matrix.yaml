@@ -62,6 +62,7 @@ cells:
   stm-prod-logit: {base: stm-baseline, infer: {feedback: soft, background: prod, normalisation: logit}}
   stm-pretrain: {base: stm-baseline, stages: [pretrain, train]}
   stm-extra: {base: stm-baseline, stages: [train, extra]}
+  stm_fast: {base: stm-baseline, network: {stages: 3}, stm: {memory_encoder: light}}
   stm-all: {base: stm-memory, stages: [pretrain, train, bptt, finetune], finetune: {per: dataset}}
 
 tables:
@@ -225,9 +226,13 @@ tables:
         - {labels: [Still-image pretraining], cell: stm-pretrain}
         - {labels: [Extra off-line steps], cell: stm-extra}
         - {labels: [Pretraining + BPTT + memory + FT], cell: stm-all}
+        - {labels: ["Fast: three stages, light memory encoder"], cell: stm_fast}
     notes:
       - >-
         The extra off-line steps are as many as BPTT takes, so that row is the fair control for Table 5.
+      - >-
+        The fast variant runs one backbone pass and one affinity for all objects. In a study whose STM is already built
+        that way, it is the baseline's own run.
 
 # A contrast is the G of `cell` less that of `versus`, which the claim says is above zero. docs/tables.md has the rules.
 claims:

@@ -114,7 +114,8 @@ def test_each_stage_is_keyed_by_all_that_a_real_job_imports(tmp_path):
         keyed = code.closure(job_modules(job.stage, job.settings), UNKEYED).keys()
         imported = {module for module in line.split() if not module.startswith(UNKEYED)}
         assert imported - keyed - bookkeeping == set(), name
-        assert keyed - {"vos_core"} <= imported, name
+        assert keyed - {"vos_core"} <= set(line.split()), name
+        assert STAGES[job.stage].function.partition(":")[0] in keyed
         if job.data:
             assert {"vos_core.data.masks", "vos_core.data.layouts"} <= keyed
     assert {plan.graph.jobs[name].stage for name in order} == STAGES.keys() - {"download", "backbone", "track"}

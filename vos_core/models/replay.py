@@ -41,7 +41,7 @@ class Replayed:
         return tree_map_only(Tensor, Tensor.clone, recording.outputs)  # the next replay overwrites them
 
     def _recording(self, shapes: tuple[Any, ...]) -> Recording:
-        self.recordings[shapes] = self.recordings.pop(shapes, None) or Recording()
+        self.recordings[shapes] = self.recordings.pop(shapes, Recording())
         if len(self.recordings) > SHAPES_KEPT:
             del self.recordings[next(iter(self.recordings))]
         return self.recordings[shapes]

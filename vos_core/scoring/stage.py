@@ -7,8 +7,8 @@ from vos_core.files import write_json
 from vos_core.scoring.evaluate import score_videos
 from vos_core.scoring.submission import write_submission
 from vos_core.study.context import Context
+from vos_core.study.job import SCORES
 
-SCORES = "scores.json"
 SUBMISSION = "submission.zip"
 
 

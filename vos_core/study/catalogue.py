@@ -8,9 +8,8 @@ from vos_core.data.fingerprint import Fingerprint, fingerprint
 from vos_core.data.source import Source
 from vos_core.errors import InputError
 from vos_core.study.graph import Graph
-from vos_core.study.job import digest
+from vos_core.study.job import DATA, digest
 from vos_core.study.loading import suggest
-from vos_core.study.prepare import DATA
 from vos_core.study.settings import BUILT_IN_DATA, Study
 from vos_core.study.site import HASH_CACHE, Place, Reads, content_key, data_key
 

@@ -39,7 +39,7 @@ class Code:
         waiting = list(modules)
         while waiting:
             name = waiting.pop()
-            if name in found or any(f"{name}.".startswith(f"{skip}.") for skip in unkeyed):
+            if name in found or (name not in modules and any(f"{name}.".startswith(f"{skip}.") for skip in unkeyed)):
                 continue
             if (path := self._read(name, packages)) is None:
                 if name in modules:
@@ -81,7 +81,7 @@ class Code:
 
 
 def job_modules(stage: str, settings: Mapping[str, Any]) -> list[str]:
-    if stage == "backbone":  # keyed by the weights' name or checksum, as a download is
+    if stage in ("download", "backbone"):  # keyed by the name or checksum of what they fetch
         return []
     modules = list(STAGES[stage].keyed_modules)
     if method := settings.get("model", {}).get("method") or settings.get("tracker"):

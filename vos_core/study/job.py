@@ -17,6 +17,7 @@ FAILURE = "failure.json"
 PROGRESS = "progress.json"
 SCORES = "scores.json"
 IMPORTED = "imported.json"  # an evaluation server's scores, beside the submission that earned them
+DATA = "data"  # what a job generated or downloaded
 LOCK = "lock"
 LOG = "log.txt"
 WEIGHTS = "weights.safetensors"

@@ -18,11 +18,11 @@ class Stage:
 
 
 STAGES = {
-    "generate": Stage("vos_core.study.prepare:generate", ("vos_core.data.generate",)),
-    "download": Stage("vos_core.study.prepare:download", ()),
-    "check": Stage("vos_core.study.prepare:check", ("vos_core.data.check",)),
+    "generate": Stage("vos_core.study.prepare.generate:run", ()),
+    "download": Stage("vos_core.study.prepare.download:run", ()),
+    "check": Stage("vos_core.study.prepare.check:run"),
     "backbone": Stage("vos_core.models.imagenet:run", ()),
-    "pack": Stage("vos_core.study.prepare:pack", (READER, "vos_core.data.footage")),
+    "pack": Stage("vos_core.study.prepare.pack:run"),
     "pretrain": Stage("vos_core.training.pretrain:run", on_device=True, spans_devices=True),
     "train": Stage("vos_core.training.offline:run", on_device=True, spans_devices=True),
     "extra": Stage("vos_core.training.offline:run", on_device=True, spans_devices=True),
@@ -35,6 +35,7 @@ STAGES = {
 }
 
 # Modules that cannot change a result: settings enter a key by value, and the rest is bookkeeping.
+# A stage's own module is keyed even if it lies in one of these.
 UNKEYED = (
     "vos_core.cli",
     "vos_core.data.fingerprint",

@@ -1,0 +1,130 @@
+"""One piece of work to time, with the settings that a study gives its job. Each runs in a process of its own."""
+
+import multiprocessing
+import resource
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import cv2
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+from vos_core.data.footage import given_reels, open_reels, pack
+from vos_core.data.video import Video
+from vos_core.models import weights
+from vos_core.models.replay import EAGER_CALLS
+from vos_core.models.runtime import Runtime
+from vos_core.propagation.tracker import Tracker
+from vos_core.propagation.videos import segment_video
+from vos_core.study.recipe import Infer
+from vos_core.training.bptt import from_own_predictions, sample_sequence
+from vos_core.training.corpus import Corpus, Part
+from vos_core.training.finetune import sample_first_frame
+from vos_core.training.objective import from_true_masks
+from vos_core.training.offline import sample_triplet
+from vos_core.training.trainer import Stage, Trainer
+
+PLAIN = {"precision": "fp32", "tuned": False}
+TRAINING_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Figures:
+    per_second: float  # frames, or samples
+    waiting: float  # share of the time
+    peak_gb: float  # of the GPU, or else of the process
+    warm_up_seconds: float
+
+
+@dataclass(frozen=True)
+class Case:
+    stage: str
+    settings: dict[str, Any]
+    video: Video
+    threads: int
+    steps: int = 0  # of the whole stage, which decides whether it is compiled
+    micro_batch: int | None = None
+
+    @property
+    def plain(self) -> "Case":
+        return replace(self, settings=self.settings | {"numerics": PLAIN})
+
+    def work(self, scratch: Path) -> Iterator[tuple[int, float]]:
+        """Endless rounds, each giving its number of frames or samples, and the seconds that it waited for data."""
+        torch.manual_seed(0)
+        model = weights.build(self.settings["model"])
+        if self.stage != "infer":
+            for _, waited in Trainer(
+                model, self._stage(scratch), self.settings, self.micro_batch, self.threads
+            ).steps():
+                yield self.settings["train"]["batch"], waited
+        runtime = Runtime(**self.settings["numerics"])
+        model = runtime.for_inference(model)
+        while True:
+            tracker = Tracker(model, Infer(**self.settings["infer"]), runtime)
+            segment_video(tracker.step, self.video, Path(tempfile.mkdtemp(dir=scratch), "masks"), self.threads)
+            yield len(self.video.frames), 0
+
+    def gflop(self, scratch: Path) -> float:
+        """The plain baseline's multiplications and additions per frame or sample, in products and convs."""
+        with FlopCounterMode(display=False) as counter:
+            count, _ = next(self.plain.work(scratch))
+        return counter.get_total_flops() / count / 1e9
+
+    def _stage(self, scratch: Path) -> Stage:
+        crop, resolution = self.settings["train"]["crop"], self.settings["model"]["network"]["resolution"]
+        if self.stage == "finetune":
+            objects = [(reel, 1) for reel in given_reels(self.video, resolution)]
+            return Stage(partial(sample_first_frame, objects, crop), from_true_masks, self.steps, "")
+        pack([self.video], resolution, scratch, budget_bytes=1e9, workers=1, progress=lambda done: None)
+        corpus = Corpus([Part(open_reels(scratch, list), max_gap=3)], frames_after=2)
+        if self.stage == "bptt":
+            return Stage(partial(sample_sequence, corpus, crop), from_own_predictions, self.steps, "")
+        return Stage(partial(sample_triplet, corpus, crop, False), from_true_masks, self.steps, "")
+
+
+def measure(cases: Sequence[Case], job: Callable[..., Any] | None = None) -> list[Figures]:
+    """Cases are timed one at a time. With a GPU they first all compile side by side, which takes the longest."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload([__name__])
+    at_once = len(cases) if torch.cuda.is_available() else 1
+    with context.Manager() as manager, ProcessPoolExecutor(at_once, context, max_tasks_per_child=1) as pool:
+        return list(pool.map(partial(job or _measure, manager.Barrier(at_once), manager.Lock()), cases))
+
+
+def _measure(all_ready: Any, turn: Any, case: Case) -> Figures:
+    on_gpu = torch.cuda.is_available()
+    torch.set_num_threads(case.threads)
+    cv2.setNumThreads(case.threads)
+    with tempfile.TemporaryDirectory() as scratch:
+        work, started = case.work(Path(scratch)), time.perf_counter()
+        try:
+            if case.settings["numerics"]["tuned"] or not on_gpu:
+                next(work)
+            warm_up_seconds = _now() - started
+            torch.cuda.empty_cache()
+        finally:
+            all_ready.wait()
+        with turn:
+            for _ in range(on_gpu * (1 if case.stage == "infer" else 1 + EAGER_CALLS // 2)):
+                next(work)
+            started, rounds = _now(), [next(work)]
+            while time.perf_counter() - started < TRAINING_SECONDS and case.stage != "infer":
+                rounds.append(next(work))
+            seconds, (count, waited) = _now() - started, map(sum, zip(*rounds, strict=True))
+            peak = torch.cuda.memory_reserved() if on_gpu else 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+            work.close()
+            torch.cuda.empty_cache()
+    return Figures(count / seconds, waited / seconds, peak / 1e9, warm_up_seconds)
+
+
+def _now() -> float:
+    if torch.cuda.is_available():
+        torch.cuda.synchronize()
+    return time.perf_counter()
