@@ -34,7 +34,7 @@ network:
   head_start: true  # not in the paper: each method tracks before it is trained
 backbone_weights: imagenet  # or a .safetensors file
 feelvos: {embedding: 32, radius: 4, reference_pixels: 256, head_layers: 2}
-stm: {key: 48, value: 16, memory_encoder: light, other_masks: false}
+stm: {key: 48, value: 16, memory_encoder: light, other_masks: false, reads: joint}
 
 # Stages
 train:
@@ -50,9 +50,10 @@ train:
   backbone_rate: 0.1
   dice: 1
   distort_masks: false
+  mask_noise: 0
 pretrain: {share: 0.5}
 bptt: {share: 0.2}
-finetune: {per: dataset, samples_per_object: 16, samples_per_video: 48, rate: 5e-4}
+finetune: {per: dataset, samples_per_object: 16, samples_per_video: 48, rate: 5e-4, bend: false, mask_noise: 0}
 infer: {feedback: soft, background: const, normalisation: none, memory_every: 0, memory_cap: 30}
 
 # Computing

@@ -81,7 +81,12 @@ class Case:
         crop, resolution = self.settings["train"]["crop"], self.settings["model"]["network"]["resolution"]
         if self.stage == "finetune":
             objects = [(reel, 1) for reel in given_reels(self.video, resolution)]
-            return Stage(partial(sample_first_frame, objects, crop), from_true_masks, self.steps, "")
+            return Stage(
+                partial(sample_first_frame, objects, crop, bend="bend" in self.settings),
+                from_true_masks,
+                self.steps,
+                "",
+            )
         pack([self.video], resolution, scratch, budget_bytes=1e9, workers=1, progress=lambda done: None)
         corpus = Corpus([Part(open_reels(scratch, list), max_gap=3)], frames_after=2)
         if self.stage == "bptt":

@@ -15,6 +15,7 @@ VARIANTS = [
         ("stm", "M+I", {"other_masks": True}),
         ("stm", "M+I+Ref", {}),
         ("stm", "M+I+Ref", {"memory_encoder": "light"}),
+        ("stm", "M+I+Ref", {"memory_encoder": "light", "reads": "separate"}),
     ]
     for head_start in (False, True)
     for label in ["-".join([*map(str, options.values()), "head_start" if head_start else "paper"])]

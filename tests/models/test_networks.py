@@ -73,6 +73,19 @@ def test_tuned_and_plain_paths_agree(settings):
     assert (results["bf16"][0] - results["plain"][0]).abs().mean() < 0.02
 
 
+def test_a_separate_read_of_the_reference_is_not_outvoted_by_a_wrong_previous_mask():
+    images, masks = inputs()
+    images[1], masks[0], masks[1] = images[2], 1, 0  # the previous frame is the current one, and has lost the object
+    evidence = {}
+    for reads in ("joint", "separate"):
+        torch.manual_seed(0)
+        model = weights.build(model_settings("stm", options={"reads": reads}, head_start=True)).eval()
+        model.logits.register_forward_pre_hook(lambda _, given, reads=reads: evidence.update({reads: given[1]}))
+        predict(model, images, masks)
+    assert evidence["joint"].mean() < 0
+    torch.testing.assert_close(evidence["separate"].mean((0, 1, 3, 4)), torch.tensor([1.0, -1.0]))
+
+
 def test_extra_channels_leave_the_imagenet_stem_as_it_was():
     torch.manual_seed(0)
     reference = with_trained_batch_norm(timm.create_model("test_resnet", features_only=True, out_indices=(3,))).eval()

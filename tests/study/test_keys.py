@@ -160,3 +160,25 @@ def test_how_void_is_scored_is_in_the_score_jobs_key_alone(tmp_path):
         scores.append(study.scores("msk-m")["J"])
     assert plans[0][:-1] == plans[1][:-1]
     assert scores[0] < scores[1]
+
+
+def test_a_setting_at_its_default_is_in_no_job_so_that_earlier_results_can_be_kept(tmp_path):
+    plan = Folder(tmp_path).plan()
+    written = str([plan.graph.jobs[name].settings for name in plan.jobs_of("stm-all")])
+    assert not any(name in written for name in ("reads", "mask_noise", "bend"))
+    assert plan.cell("stm-all")[0].settings["stm.reads"] == "joint"
+
+
+def test_a_value_per_method_reaches_that_methods_jobs_and_a_misspelt_method_is_refused(tmp_path):
+    study = Folder(
+        tmp_path, {"train": {"backbone_rate": {"masktrack": 0.5, "others": 0}, "mask_noise": {"stm": 2, "others": 0}}}
+    )
+    plan = study.plan()
+    jobs = {
+        cell: plan.graph.jobs[study.job(cell, "train").relative_to(study.results).as_posix()]
+        for cell in ("msk-m", "stm-mi")
+    }
+    found = [(job.settings["train"]["backbone_rate"], job.settings.get("mask_noise")) for job in jobs.values()]
+    assert found == [(0.5, None), (0, 2)]
+    with pytest.raises(InputError, match="names 'fellvos', which is no method"):
+        study.plan("train={mask_noise: {fellvos: 1}}")

@@ -11,7 +11,7 @@ from vos_core.data.layouts import open_split
 from vos_core.data.source import Source
 from vos_core.models.runtime import Runtime
 from vos_core.training.bptt import sample_sequence
-from vos_core.training.clips import Layer, prepare
+from vos_core.training.clips import Layer, prepare, with_mask_noise
 from vos_core.training.corpus import Corpus, Part
 from vos_core.training.finetune import sample_first_frame
 from vos_core.training.offline import sample_triplet
@@ -44,6 +44,7 @@ def times(clip):
 SAMPLERS = {
     "offline": lambda one: partial(sample_triplet, Corpus([Part([one])], 1), 32, False),
     "bptt": lambda one: partial(sample_sequence, Corpus([Part([one])], 2), 32),
+    "bent": lambda one: partial(sample_first_frame, [(one, 7)], 32, bend=True),
     "finetune": lambda one: partial(sample_first_frame, [(one, 7)], 32),
 }
 
@@ -112,6 +113,18 @@ def test_fine_tuning_warps_each_frame_on_its_own():
 def test_a_distorted_mask_is_near_the_current_one_but_not_it():
     masks = render(clips(partial(sample_triplet, Corpus([Part([reel()])], 1), 32, True), 30)).masks
     assert 0.6 < (masks[2] * masks[3]).sum() / torch.maximum(masks[2], masks[3]).sum() < 0.95
+
+
+@pytest.mark.parametrize("tuned", [True, False])
+def test_mask_noise_adds_blobs_and_holes_to_the_previous_mask_and_touches_nothing_else(tuned):
+    sampler, runtime = SAMPLERS["offline"](reel()), Runtime("fp32", tuned)
+    clean, wrong = render(clips(sampler, 60), runtime), []
+    for strength in (1, 3):
+        noisy = render(clips(with_mask_noise(sampler, 32, strength), 60), runtime)
+        assert torch.equal(noisy.images, clean.images) and torch.equal(noisy.masks[:3], clean.masks)
+        wrong.append((noisy.masks[3] > 0.5).float() - clean.masks[1])
+    assert wrong[1].unique().tolist() == [-1, 0, 1]
+    assert 0 < wrong[0].abs().mean() < wrong[1].abs().mean() < 0.2
 
 
 def test_a_pasted_object_hides_the_target():

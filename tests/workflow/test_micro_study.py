@@ -154,6 +154,12 @@ def test_what_reruns(study, edit, expected):
     assert computing(study) == expected
 
 
+def test_a_changed_check_runs_although_every_score_is_finished(study):
+    append_to("vos_core/data/check.py", "STRICTER = True")
+    assert job_counts(study.snakemake("tables", "--dry-run"))["check_data"] > 0
+    assert computing(study) == {}
+
+
 def test_a_moved_venv_reruns_nothing(study, tmp_path):
     command = study.command("snakemake", "tables", "--dry-run", "--cores", 8)
     (tmp_path / "venv").symlink_to(Path(command[0]).parents[1])

@@ -71,10 +71,11 @@ class Stm(Method[Features, Memory]):
         value: int,
         memory_encoder: Literal["full", "light"],
         other_masks: bool,
+        reads: Literal["joint", "separate"] = "joint",
     ) -> None:
         super().__init__(network, cues)
         width, mask_channels, evidence = network.width, 1 + other_masks, int(network.head_start)
-        self.other_masks = other_masks
+        self.other_masks, self.separate_reads = other_masks, reads == "separate" and self.uses_reference
         self.query_encoder = Encoder(network)
         channels = self.query_encoder.channels
         self.query_key = ImageNetDescriptors(channels[1:], key) if evidence else nn.Conv2d(width, key, 3, padding=1)
@@ -84,8 +85,8 @@ class Stm(Method[Features, Memory]):
         self.memory_key = nn.Conv2d(width, key, 3, padding=1) if full and not evidence else None
         self.memory_value = nn.Conv2d(width, value, 3, padding=1)
         self.compress = conv_block(2 * value + evidence, width, 1)
-        self.decoder = Decoder(network, channels[0], evidence)
-        self.logits = Logits(width, evidence)
+        self.decoder = Decoder(network, channels[0], evidence * (1 + self.separate_reads))
+        self.logits = Logits(width, evidence * (1 + self.separate_reads))
 
     def encode(self, images: Tensor) -> Features:
         image = self.query_encoder.normalise(images)
@@ -125,10 +126,13 @@ class Stm(Method[Features, Memory]):
         query = features.query
         assert query is not None
         frames = [frame for frame in (past.reference, *past.kept, past.previous) if frame is not None]
-        found = read(query.key, torch.cat([f.keys for f in frames], 2), torch.cat([f.values for f in frames], 2))
+        # In one softmax the previous frame outvotes the reference, being more alike, and so its mistakes stay.
+        memories = [frames[:1], frames[1:]] if self.separate_reads else [frames]
+        reads = [read(query.key, *(torch.cat(part, 2) for part in zip(*memory, strict=True))) for memory in memories]
+        found = (reads[0] + reads[1]) / 2 if self.separate_reads else reads[0]
         deep = self.compress(per_object(query.value, found))
         if self.network.head_start:
-            evidence = resize(found[:, :, -1].float(), query.skip.shape[-2:])[:, :, None]
+            evidence = torch.stack([resize(one[:, :, -1].float(), query.skip.shape[-2:]) for one in reads], 2)
             skip = per_object(query.skip, evidence)
         else:
             evidence, skip = None, query.skip

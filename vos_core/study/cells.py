@@ -14,7 +14,8 @@ from vos_core.study.recipe import Defaults, Outside, Recipe
 from vos_core.study.settings import Study
 
 MAX_RUNS = 2000  # cells x seeds
-WHOLE_VALUES = ("train.rate", "train.data", "options")  # mappings that count as one setting
+PER_METHOD = ("train.rate", "train.backbone_rate", "train.mask_noise")
+WHOLE_VALUES = (*PER_METHOD, "train.data", "options")  # mappings that count as one setting
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any
 
 from vos_core.errors import InputError
 from vos_core.study.catalogue import Catalogue
-from vos_core.study.cells import Cell, flatten
+from vos_core.study.cells import PER_METHOD, Cell, flatten
 from vos_core.study.graph import Graph
 from vos_core.study.recipe import METHODS
 from vos_core.study.run import Run, label_of
@@ -29,6 +29,18 @@ class Chain(Run):
         self.infer = self._infer()
         self.score = self.add_score(self.label, {"infer": self.infer})
 
+    def read(self, path: str) -> Any:
+        if path in PER_METHOD and isinstance(values := self.values[path], dict):
+            method, lead = self.values["method"], f"cell {self.cell.name}: {path}"
+            if unknown := [name for name in values if name not in (*METHODS, "others") and ":" not in name]:
+                raise InputError(
+                    f"{lead} names '{unknown[0]}', which is no method. Use {', '.join(METHODS)} or others."
+                )
+            if method not in values and "others" not in values:
+                raise InputError(f"{lead} has none for {method}. Add one for it, or for `others`.")
+            self.values[path] = values.get(method, values.get("others"))
+        return super().read(path)
+
     def _model(self) -> dict[str, Any]:
         method = self.read("method")
         options = self.read_section(method) if method in METHODS else self.read("options")
@@ -44,10 +56,11 @@ class Chain(Run):
         if (init := self.read("init")) is not None:
             key = self.catalogue.file_key(f"cell {self.cell.name}: init", Path(init))
             stored = dict(flatten(read_model_settings(self.graph.site.files[key])))
+            wanted = dict(flatten(self.model))
             differing = [
-                f"{path} is {stored.get(path)}, not {value}"
-                for path, value in flatten(self.model)
-                if stored.get(path) != value and path != "network.resolution"
+                f"{path} is {stored.get(path, 'unset')}, not {wanted.get(path, 'unset')}"
+                for path in wanted | stored
+                if stored.get(path) != wanted.get(path) and path != "network.resolution"
             ]
             if differing:
                 raise InputError(f"cell {self.cell.name}: {init} holds another model ({'; '.join(differing)}).")
@@ -67,19 +80,14 @@ class Chain(Run):
         train |= {"rate": rate, "poly_power": poly_power}
         return {"model": self.model, "train": train, "seed": self.seed, "numerics": self.numerics}
 
-    def _offline_rate(self) -> float:
-        rate, method = self.read("train.rate"), self.model["method"]
-        if isinstance(rate, dict) and method not in rate:
-            raise InputError(f"cell {self.cell.name}: train.rate has none for {method}. Add train: {{rate: 1e-4}}.")
-        self.settings["train.rate"] = rate = rate[method] if isinstance(rate, dict) else rate
-        return float(rate)
-
     def _train(self, stage: str) -> str:
-        settings = self._training(self._offline_rate(), self.read("train.poly_power"))
+        settings = self._training(self.read("train.rate"), self.read("train.poly_power"))
         share = 1 if stage == "train" else self.read("pretrain.share" if stage == "pretrain" else "bptt.share")
         settings["length"] = self.read_section("train", "steps", "epochs") | {"share": share}
         if stage in ("train", "extra"):
             settings["distort_masks"] = self.model["method"] == "masktrack" and self.read("train.distort_masks")
+        if stage != "bptt":
+            settings |= self.read_section("train", "mask_noise")
         splits = {}
         if stage == "pretrain" and self.catalogue.has("stills"):
             splits["stills"] = self.catalogue.split("stills", "train")
@@ -101,6 +109,7 @@ class Chain(Run):
 
     def _finetune(self) -> dict[str, str]:
         settings = self._training(self.read("finetune.rate"), poly_power=0)
+        settings |= self.read_section("finetune", "bend", "mask_noise")
         if self.read("finetune.per") == "dataset":
             return {
                 "weights": self._on_given("finetune", settings | self.read_section("finetune", "samples_per_object"))

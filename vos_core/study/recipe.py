@@ -35,6 +35,8 @@ STAGE_ORDER = ("pretrain", "train", "extra", "bptt", "finetune")
 
 
 class Section(BaseModel):
+    """A setting with a default here is left out of jobs while it has that value, so adding one changes no key."""
+
     model_config = ConfigDict(
         extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False, coerce_numbers_to_str=True
     )
@@ -77,6 +79,8 @@ class Stm(Section):
     """`full` is a second backbone; `light` joins the mask to the query encoder's features and shares its keys."""
     other_masks: bool
     """Also give the memory encoder the sum of the other objects' masks."""
+    reads: Literal["joint", "separate"] = "joint"
+    """`separate` reads the reference apart from the later frames, whose masks may be wrong."""
 
 
 class TrainingData(Section):
@@ -103,12 +107,14 @@ class Train(Section):
     """Adam's first rate: one number, or one per method."""
     poly_power: NonNegative
     """Power of the poly schedule."""
-    backbone_rate: NonNegative
-    """The backbone's rate as a share of the rate, in every stage; 0 freezes it."""
+    backbone_rate: NonNegative | dict[str, NonNegative]
+    """The backbone's rate as a share of the rate, in every stage; 0 freezes it. One number, or one per method."""
     dice: NonNegative
     """Weight of a soft Dice loss added to the cross-entropy, in every stage."""
     distort_masks: bool
     """MaskTrack only: the previous mask is a distorted current one, as in the original."""
+    mask_noise: NonNegative | dict[str, NonNegative] = 0
+    """Strength of the blobs and holes put into the previous mask, off-line and in pretraining. Also per method."""
 
     @model_validator(mode="after")
     def _has_one_length(self) -> Self:
@@ -131,6 +137,10 @@ class Finetune(Section):
     """Length of per-video fine-tuning."""
     rate: Positive
     """Adam's fixed rate."""
+    bend: bool = False
+    """Also turn, shear, flip and bend the first frame, besides shifting and scaling it."""
+    mask_noise: NonNegative = 0
+    """As `train.mask_noise`."""
 
 
 class Infer(Section):

@@ -34,7 +34,9 @@ class Run:
 
     def read_section(self, section: str, *names: str) -> dict[str, Any]:
         names = names or tuple(path.partition(".")[2] for path in self.values if path.startswith(f"{section}."))
-        return {name: self.read(f"{section}.{name}") for name in names}
+        values = {name: self.read(f"{section}.{name}") for name in names}
+        fields = type(getattr(self.cell.recipe, section)).model_fields if values else {}
+        return {name: value for name, value in values.items() if value != fields[name].default}
 
     def add_score(self, label: str, parents: dict[str, str], data: dict[str, str] | None = None) -> str:
         split = self.evaluated

@@ -90,7 +90,7 @@ class Study(Defaults):
     precision: Literal["auto", "bf16", "fp32"]
     """`auto` is bf16 where the hardware has it; it is decided once per results folder."""
     tuned: bool
-    """False is the plain baseline: fp32, default memory layout, batch norm unfolded."""
+    """False is the plain baseline: fp32, eager, default memory layout, direct convs, warps in the loader."""
     compute: Compute
     matrix: Matrix
     """Cells, tables and claims, merged over workflow/matrix.yaml."""

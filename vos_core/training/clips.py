@@ -13,12 +13,14 @@ from torch import Tensor
 
 from vos_core.data.masks import VOID
 from vos_core.models.runtime import Runtime
+from vos_core.training.mask_noise import random_field, spoil
 
 
 class Layer(NamedTuple):
     frames: Sequence[np.ndarray]  # T frames of (H, W, 4): RGB and labels
     grids: Sequence[np.ndarray]  # T warps
     object_id: int
+    mask_noise: np.ndarray | None = None  # of a clip's first layer: a field that spoils the previous mask
 
 
 Clip = list[Layer]  # the first layer holds the object to follow; later layers' objects are pasted over it
@@ -31,13 +33,29 @@ class Stack(NamedTuple):
     frames: Tensor  # (B, T, H, W, 4)
     grids: Tensor  # (B, T, GRID, GRID, 2), from -1 to 1 over the padded part
     object_ids: Tensor
+    mask_noise: Tensor | None
 
 
 class Batch(NamedTuple):
     images: Tensor  # (T, B, 3, crop, crop) in 0..1
-    masks: Tensor  # (T, B, 1, crop, crop), as are the rest
+    masks: Tensor  # (T, B, 1, crop, crop), as are the rest; a fourth mask stands in for the previous one
     others: Tensor
     void: Tensor
+
+
+REFERENCE, PREVIOUS, CURRENT, SIMULATED_PREVIOUS = range(4)
+
+
+def previous_masks(batch: Batch) -> Tensor:
+    return batch.masks[SIMULATED_PREVIOUS if len(batch.masks) > SIMULATED_PREVIOUS else PREVIOUS]
+
+
+def with_mask_noise(sampler: Sampler, crop: int, strength: float) -> Sampler:
+    def sample(rng: Generator) -> Clip:
+        first, *pasted = sampler(rng)
+        return [first._replace(mask_noise=random_field(rng, crop, strength)), *pasted]
+
+    return sample if strength else sampler
 
 
 def prepare(clips: Sequence[Clip], crop: int, runtime: Runtime) -> Callable[[], Batch]:
@@ -68,7 +86,9 @@ def _collate(clips: Sequence[Clip], runtime: Runtime) -> list[Stack]:
             target[: part.shape[0], : part.shape[1]] = part
         grids = 2 * (grids - starts[:, :, None, None]) / (width, height) - 1
         ids = np.array([layer.object_id for layer in layers])
-        stacks.append(Stack(frames, runtime.staged(grids.astype(np.float32)), runtime.staged(ids)))
+        fields = [layer.mask_noise for layer in layers if layer.mask_noise is not None]
+        noise = runtime.staged(np.stack(fields)) if fields else None
+        stacks.append(Stack(frames, runtime.staged(grids.astype(np.float32)), runtime.staged(ids), noise))
     return stacks
 
 
@@ -78,12 +98,15 @@ def _render(stacks: Sequence[Stack], crop: int, runtime: Runtime) -> Batch:
         images, pasted, _, _ = _warp(stack, crop, runtime)
         hidden = [mask * (1 - pasted) for mask in (batch.masks, batch.others, batch.void)]
         batch = Batch(torch.lerp(batch.images, images, pasted), hidden[0], hidden[1] + pasted, hidden[2])
+    if (fields := stacks[0].mask_noise) is not None:
+        spoiled = spoil(previous_masks(batch), runtime.tensor(fields))
+        batch = batch._replace(masks=torch.cat([batch.masks[:SIMULATED_PREVIOUS], spoiled[None]]))
     images = batch.images.flatten(0, 1).contiguous(memory_format=runtime.layout).unflatten(0, batch.images.shape[:2])
     return batch._replace(images=images)
 
 
 def _warp(stack: Stack, crop: int, runtime: Runtime) -> Batch:
-    frames, grids, object_ids = map(runtime.tensor, stack)
+    frames, grids, object_ids = map(runtime.tensor, (stack.frames, stack.grids, stack.object_ids))
     pixels = frames.flatten(0, 1).permute(0, 3, 1, 2).float()
     coarse = grids.flatten(0, 1).permute(0, 3, 1, 2)
     grid = F.interpolate(coarse, (crop, crop), mode="bilinear", align_corners=True).permute(0, 2, 3, 1)

@@ -15,17 +15,23 @@ from vos_core.training.clips import Clip, Layer
 from vos_core.training.job import train
 from vos_core.training.objective import from_true_masks
 from vos_core.training.trainer import Stage
-from vos_core.training.warps import box_of, random_affine, random_crop
+from vos_core.training.warps import box_of, random_affine, random_crop, random_spline
 
 Objects = list[tuple[Reel, int]]
 
 
-def sample_first_frame(objects: Objects, crop: int, rng: Generator) -> Clip:
+def sample_first_frame(objects: Objects, crop: int, rng: Generator, *, bend: bool = False) -> Clip:
     """Each frame gets its own warp: a shared one would teach the network to copy its input mask."""
     reel, object_id = objects[rng.integers(len(objects))]
-    mask = (frame := reel.read(0))[..., 3] == object_id
-    reference, window = (random_crop(rng, mask, crop, flip=False) for _ in range(2))
-    previous, current = (random_affine(rng, window, box_of(mask), shift=0.15, scale=0.1) for _ in range(2))
+    box = box_of(mask := (frame := reel.read(0))[..., 3] == object_id)
+    reference = random_crop(rng, mask, crop, flip=False)
+    if bend:  # later frames will differ from the first by more than a shift
+        window = random_affine(rng, random_crop(rng, mask, crop, zoom=1.6), box, shift=0, scale=0, degrees=20, shear=10)
+        moved = (random_affine(rng, window, box, shift=0.1, scale=0.08, degrees=8) for _ in range(2))
+        previous, current = (random_spline(rng, grid, box) for grid in moved)
+    else:
+        window = random_crop(rng, mask, crop, flip=False)
+        previous, current = (random_affine(rng, window, box, shift=0.15, scale=0.1) for _ in range(2))
     return [Layer([frame] * 3, [reference, previous, current], object_id)]
 
 
@@ -36,7 +42,7 @@ def given_objects(context: Context, videos: Sequence[Video]) -> Objects:
 
 def finetune(context: Context, objects: Objects, samples: int, output: Path) -> None:
     settings = context.settings["train"]
-    sampler = partial(sample_first_frame, objects, settings["crop"])
+    sampler = partial(sample_first_frame, objects, settings["crop"], bend=context.settings.get("bend", False))
     train(context, Stage(sampler, from_true_masks, math.ceil(samples / settings["batch"]), "finetune"), output)
 
 

@@ -6,21 +6,19 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from vos_core.models.method import Method, Past
-from vos_core.training.clips import Batch
+from vos_core.training.clips import CURRENT, PREVIOUS, REFERENCE, Batch, previous_masks
 
 Unroll = Callable[[Method, Batch], Iterator[tuple[int, Tensor]]]  # yields (frame, its logits)
-
-REFERENCE, PREVIOUS, CURRENT, SIMULATED_PREVIOUS = range(4)
 
 
 def from_true_masks(model: Method, batch: Batch) -> Iterator[tuple[int, Tensor]]:
     """Predict the current frame from the reference and the previous frame, both with given masks."""
 
-    def remember(frame: int, mask: int) -> object:
-        return model.remember(model.glance(batch.images[frame]), batch.masks[mask], batch.others[frame])
+    def remember(frame: int, masks: Tensor) -> object:
+        return model.remember(model.glance(batch.images[frame]), masks, batch.others[frame])
 
-    reference = remember(REFERENCE, REFERENCE) if model.uses_reference else None
-    previous = remember(PREVIOUS, SIMULATED_PREVIOUS if len(batch.masks) > SIMULATED_PREVIOUS else PREVIOUS)
+    reference = remember(REFERENCE, batch.masks[REFERENCE]) if model.uses_reference else None
+    previous = remember(PREVIOUS, previous_masks(batch))
     yield CURRENT, model.predict(model.encode(batch.images[CURRENT]), Past(reference, previous))
 
 

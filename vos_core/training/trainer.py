@@ -4,7 +4,7 @@ import time
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -19,7 +19,7 @@ from vos_core.models.replay import Replayed
 from vos_core.models.runtime import Runtime, mark, wrap_calls
 from vos_core.models.weights import encoders
 from vos_core.threads import map_ahead
-from vos_core.training.clips import Batch, Clip, Sampler, prepare
+from vos_core.training.clips import Batch, Clip, Sampler, prepare, with_mask_noise
 from vos_core.training.objective import Objective, Unroll
 
 COMPILE_FROM_PIXELS = 1e10  # of a stage's crops: about 43,000 at 480, from where compiling repays its minute or two
@@ -43,7 +43,9 @@ class Trainer:
         self, model: Method, stage: Stage, settings: Mapping[str, Any], micro_batch: int | None, threads: int
     ) -> None:
         """`settings` are a training job's."""
-        self.stage, self.train, self.seed, self.threads = stage, settings["train"], settings["seed"], threads
+        self.train, self.seed, self.threads = settings["train"], settings["seed"], threads
+        sampler = with_mask_noise(stage.sampler, self.train["crop"], settings.get("mask_noise", 0))
+        self.stage = replace(stage, sampler=sampler)
         self.runtime = Runtime(**settings["numerics"])
         self.model = self.runtime.for_training(model)
         self.optimiser = make_optimiser(self.model, self.train["backbone_rate"], self.runtime)

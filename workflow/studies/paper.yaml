@@ -13,7 +13,7 @@ network:
   resolution: 480
   head_start: false
 feelvos: {embedding: 100, radius: 15, reference_pixels: 1024, head_layers: 4}
-stm: {key: 128, value: 512, memory_encoder: full, other_masks: false}
+stm: {key: 128, value: 512, memory_encoder: full, other_masks: false, reads: joint}
 
 train:
   data:
@@ -28,9 +28,10 @@ train:
   backbone_rate: 1
   dice: 0
   distort_masks: false
+  mask_noise: 0
 pretrain: {share: 0.5}
 bptt: {share: 0.2}
-finetune: {samples_per_object: 2000, samples_per_video: 60000, rate: 1e-5}
+finetune: {samples_per_object: 2000, samples_per_video: 60000, rate: 1e-5, bend: false, mask_noise: 0}
 
 precision: bf16  # not auto: a cluster's login node has no GPU to ask
 compute: {threads: 8, micro_batch: 8, checkpoint_seconds: 600, watches: 20}
