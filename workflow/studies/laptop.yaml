@@ -1,5 +1,5 @@
 # Real DAVIS on a CPU: ResNet-18 at reduced resolution, scored at 480p. Settings were chosen on held-out train videos;
-# docs/method.md says what each departure from the paper is for.
+# docs/method.md says what each departure from the paper is for. From those runs, the best cell should be stm-all.
 name: laptop
 davis: download  # or --config davis=PATH
 stills: none
