@@ -1,6 +1,7 @@
 """Runs the benchmarks and writes their figures as Markdown. Nothing else should run meanwhile."""
 
 import argparse
+import importlib.util
 import os
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from pathlib import Path
 import torch
 
 from benchmarks import commands, models
+from benchmarks.cases import ceiling
 from vos_core.data.cores import usable_cores
 from vos_core.files import write_text
 from vos_core.models.hardware import describe, fastest_precision, find_device
@@ -61,9 +63,13 @@ def main() -> None:
     given, started = parser.parse_args(), time.monotonic()
     if unknown := set(given.suites) - set(suites):
         parser.error(f"no suite {', '.join(sorted(unknown))}")
+    chosen = given.suites or (GPU_SUITES if models.ON_GPU else SUITES)
+    if "scoring" in chosen and not importlib.util.find_spec("vos_benchmark"):
+        parser.error("scoring needs its peer: pip install scikit-image && pip install --no-deps vos-benchmark")
     text = f"# {describe(find_device())}, {fastest_precision()}, {usable_cores()} cores, torch {torch.__version__}\n"
+    text += f"\nThe ceiling, a large matrix product: {ceiling():.0f} GFLOP/s.\n"
     with tempfile.TemporaryDirectory() as scratch:
-        for name in given.suites or (GPU_SUITES if models.ON_GPU else SUITES):
+        for name in chosen:
             for table in suites[name](Path(scratch), given):
                 print(part := markdown(*table), flush=True)
                 text += part

@@ -6,8 +6,9 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,7 @@ class Figures:
     waiting: float  # share of the time
     peak_gb: float  # of the GPU, or else of the process
     warm_up_seconds: float
+    gflop: float  # per frame or sample, in convs and matrix products
 
 
 @dataclass(frozen=True)
@@ -71,12 +73,6 @@ class Case:
             segment_video(tracker.step, self.video, Path(tempfile.mkdtemp(dir=scratch), "masks"), self.threads)
             yield len(self.video.frames), 0
 
-    def gflop(self, scratch: Path) -> float:
-        """The plain baseline's multiplications and additions per frame or sample, in products and convs."""
-        with FlopCounterMode(display=False) as counter:
-            count, _ = next(self.plain.work(scratch))
-        return counter.get_total_flops() / count / 1e9
-
     def _stage(self, scratch: Path) -> Stage:
         crop, resolution = self.settings["train"]["crop"], self.settings["model"]["network"]["resolution"]
         if self.stage == "finetune":
@@ -104,20 +100,22 @@ def measure(cases: Sequence[Case], job: Callable[..., Any] | None = None) -> lis
 
 
 def _measure(all_ready: Any, turn: Any, case: Case) -> Figures:
-    on_gpu = torch.cuda.is_available()
+    on_gpu, tuned, counter = torch.cuda.is_available(), case.settings["numerics"]["tuned"], flop_counter()
     torch.set_num_threads(case.threads)
     cv2.setNumThreads(case.threads)
     with tempfile.TemporaryDirectory() as scratch:
         work, started = case.work(Path(scratch)), time.perf_counter()
         try:
-            if case.settings["numerics"]["tuned"] or not on_gpu:
+            if on_gpu and tuned:
                 next(work)
             warm_up_seconds = _now() - started
             torch.cuda.empty_cache()
         finally:
             all_ready.wait()
         with turn:
-            for _ in range(on_gpu * (1 if case.stage == "infer" else 1 + EAGER_CALLS // 2)):
+            with nullcontext() if on_gpu and tuned else counter:  # it cannot see into a recording
+                counted, _ = next(work)
+            for _ in range(EAGER_CALLS // 2 if on_gpu and case.stage != "infer" else 0):
                 next(work)
             started, rounds = _now(), [next(work)]
             while time.perf_counter() - started < TRAINING_SECONDS and case.stage != "infer":
@@ -126,7 +124,36 @@ def _measure(all_ready: Any, turn: Any, case: Case) -> Figures:
             peak = torch.cuda.memory_reserved() if on_gpu else 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
             work.close()
             torch.cuda.empty_cache()
-    return Figures(count / seconds, waited / seconds, peak / 1e9, warm_up_seconds)
+    return Figures(
+        count / seconds, waited / seconds, peak / 1e9, warm_up_seconds, counter.get_total_flops() / counted / 1e9
+    )
+
+
+def flop_counter() -> FlopCounterMode:
+    def attention(query: torch.Size, keys: torch.Size, *_: Any, **__: Any) -> int:
+        return 4 * query.numel() * keys[-2]
+
+    def its_gradient(gradient: torch.Size, *shapes: Any, **_: Any) -> int:
+        return attention(*shapes) * 5 // 2
+
+    on_cpu = {
+        torch.ops.aten._scaled_dot_product_flash_attention_for_cpu: attention,
+        torch.ops.aten._scaled_dot_product_flash_attention_for_cpu_backward: its_gradient,
+    }
+    return FlopCounterMode(display=False, custom_mapping=on_cpu)
+
+
+@cache
+def ceiling() -> float:
+    """GFLOP per second of a large matrix product, in the fastest precision."""
+    runtime, side = Runtime(), 8192 if torch.cuda.is_available() else 2048
+    kind = torch.bfloat16 if runtime.precision == "bf16" else torch.float32
+    matrix, times = torch.randn(side, side, dtype=kind, device=runtime.device), []
+    for _ in range(6):
+        started = _now()
+        matrix @ matrix
+        times.append(_now() - started)
+    return 2 * side**3 / min(times) / 1e9
 
 
 def _now() -> float:

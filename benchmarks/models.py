@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from benchmarks.cases import Case, Figures, measure
+from benchmarks.cases import Case, Figures, ceiling, measure
 from benchmarks.footage import SIZES, write_video
 from vos_core.data.cores import usable_cores
 from vos_core.study.estimate import Estimator
@@ -50,6 +50,9 @@ def compared(names: Sequence[str], plain: Sequence[Figures], tuned: Sequence[Fig
             "plain": slow.per_second,
             "tuned": fast.per_second,
             "ratio": fast.per_second / slow.per_second,
+            "plain GFLOP": slow.gflop,
+            **({"tuned GFLOP": fast.gflop} if fast.gflop else {}),
+            "% of ceiling": 100 * (fast.gflop or slow.gflop) * fast.per_second / ceiling(),
             "plain GB": slow.peak_gb,
             "tuned GB": fast.peak_gb,
         }
@@ -76,7 +79,8 @@ def training(scratch: Path, study: str) -> Iterator[Table]:
     rows = compared(names[: len(plain)], plain, tuned[: len(plain)])
     rows += [{"work": name, "tuned": f.per_second} for name, f in list(zip(names, tuned, strict=True))[len(plain) :]]
     for row, fast in zip(rows, tuned, strict=True):
-        row |= {"tuned GB": fast.peak_gb, "% waiting": 100 * fast.waiting, "first step s": fast.warm_up_seconds}
+        row |= {"tuned GB": fast.peak_gb, "% waiting": 100 * fast.waiting}
+        row |= {"first step s": fast.warm_up_seconds} if ON_GPU else {}
     yield f"Training at `{study}` size: samples per second, loading included", rows
     if projected:
         yield "The `paper` study, projected from those rates", projection(plan_of(scratch, study), cases, tuned)
