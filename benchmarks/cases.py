@@ -1,14 +1,17 @@
 """One piece of work to time, with the settings that a study gives its job. Each runs in a process of its own."""
 
+import gc
+import inspect
 import multiprocessing
 import resource
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +22,6 @@ from torch.utils.flop_counter import FlopCounterMode
 from vos_core.data.footage import given_reels, open_reels, pack
 from vos_core.data.video import Video
 from vos_core.models import weights
-from vos_core.models.replay import EAGER_CALLS
 from vos_core.models.runtime import Runtime
 from vos_core.propagation.tracker import Tracker
 from vos_core.propagation.videos import segment_video
@@ -33,6 +35,7 @@ from vos_core.training.trainer import Stage, Trainer
 
 PLAIN = {"precision": "fp32", "tuned": False}
 TRAINING_SECONDS = 2
+WARM_UP_FRAMES = 24
 
 
 @dataclass(frozen=True)
@@ -68,10 +71,11 @@ class Case:
                 yield self.settings["train"]["batch"], waited
         runtime = Runtime(**self.settings["numerics"])
         model = runtime.for_inference(model)
-        while True:
+        first = replace(self.video, frames=self.video.frames[:WARM_UP_FRAMES])
+        for video in chain([first], repeat(self.video)):
             tracker = Tracker(model, Infer(**self.settings["infer"]), runtime)
-            segment_video(tracker.step, self.video, Path(tempfile.mkdtemp(dir=scratch), "masks"), self.threads)
-            yield len(self.video.frames), 0
+            segment_video(tracker.step, video, Path(tempfile.mkdtemp(dir=scratch), "masks"), self.threads)
+            yield len(video.frames), 0
 
     def _stage(self, scratch: Path) -> Stage:
         crop, resolution = self.settings["train"]["crop"], self.settings["model"]["network"]["resolution"]
@@ -90,32 +94,34 @@ class Case:
         return Stage(partial(sample_triplet, corpus, crop, False), from_true_masks, self.steps, "")
 
 
-def measure(cases: Sequence[Case], job: Callable[..., Any] | None = None) -> list[Figures]:
+def measure(cases: Sequence[Case]) -> list[Figures]:
     """Cases are timed one at a time. With a GPU they first all compile side by side, which takes the longest."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload([__name__])
     at_once = len(cases) if torch.cuda.is_available() else 1
     with context.Manager() as manager, ProcessPoolExecutor(at_once, context, max_tasks_per_child=1) as pool:
-        return list(pool.map(partial(job or _measure, manager.Barrier(at_once), manager.Lock()), cases))
+        return list(pool.map(partial(_measure, manager.Barrier(at_once), manager.Lock()), cases))
 
 
 def _measure(all_ready: Any, turn: Any, case: Case) -> Figures:
-    on_gpu, tuned, counter = torch.cuda.is_available(), case.settings["numerics"]["tuned"], flop_counter()
+    on_gpu = torch.cuda.is_available()
+    recorded, counter = on_gpu and case.settings["numerics"]["tuned"], flop_counter()
     torch.set_num_threads(case.threads)
     cv2.setNumThreads(case.threads)
     with tempfile.TemporaryDirectory() as scratch:
         work, started = case.work(Path(scratch)), time.perf_counter()
-        try:
-            if on_gpu and tuned:
+        with suppress(Exception):  # the others may have filled the GPU; any other error comes again in its turn
+            if recorded:
                 next(work)
-            warm_up_seconds = _now() - started
-            torch.cuda.empty_cache()
-        finally:
-            all_ready.wait()
+        warm_up_seconds = time.perf_counter() - started
+        if inspect.getgeneratorstate(work) == inspect.GEN_CLOSED:
+            work = case.work(Path(tempfile.mkdtemp(dir=scratch)))
+        _free_memory()
+        all_ready.wait()
         with turn:
-            with nullcontext() if on_gpu and tuned else counter:  # it cannot see into a recording
+            with nullcontext() if recorded else counter:  # it cannot see into a recording
                 counted, _ = next(work)
-            for _ in range(EAGER_CALLS // 2 if on_gpu and case.stage != "infer" else 0):
+            if on_gpu and case.stage != "infer":
                 next(work)
             started, rounds = _now(), [next(work)]
             while time.perf_counter() - started < TRAINING_SECONDS and case.stage != "infer":
@@ -123,10 +129,15 @@ def _measure(all_ready: Any, turn: Any, case: Case) -> Figures:
             seconds, (count, waited) = _now() - started, map(sum, zip(*rounds, strict=True))
             peak = torch.cuda.memory_reserved() if on_gpu else 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
             work.close()
-            torch.cuda.empty_cache()
+            _free_memory()
     return Figures(
         count / seconds, waited / seconds, peak / 1e9, warm_up_seconds, counter.get_total_flops() / counted / 1e9
     )
+
+
+def _free_memory() -> None:
+    gc.collect()
+    torch.cuda.empty_cache()
 
 
 def flop_counter() -> FlopCounterMode:

@@ -39,7 +39,7 @@ def case_of(scratch: Path, study: str, cell: str, stage: str, side: int = 480, o
     slow = study == "paper" and not ON_GPU
     if slow and stage != "infer":  # one sample fills a CPU
         settings = settings | {"train": settings["train"] | {"batch": 1}}
-    video = write_video(scratch, side, objects, 400 if ON_GPU else 6 if slow else 24)
+    video = write_video(scratch, side, objects, 400 if ON_GPU and stage == "infer" else 6 if slow else 24)
     return Case(stage, settings, video, min(8, usable_cores()), PAPER_STEPS, plan.study.compute.micro_batch)
 
 
@@ -71,7 +71,7 @@ def inference(scratch: Path, study: str) -> Iterator[Table]:
 
 def training(scratch: Path, study: str) -> Iterator[Table]:
     projected = ON_GPU and study == "paper"
-    others = [(cell, "train") for cell in ("msk-m", "feel-mi", "stm-mi", "stm_fast")] if projected else []
+    others = [(cell, "train") for cell in ("feel-mi", "stm-mi", "stm_fast")] if projected else []
     cases = [case_of(scratch, study, cell, stage) for cell, stage in TRAININGS + others]
     figures = measure([*cases, *(case.plain for case in cases[: len(TRAININGS)])])
     tuned, plain = figures[: len(cases)], figures[len(cases) :]

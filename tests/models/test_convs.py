@@ -10,7 +10,7 @@ from torch import nn
 from tests.micro import NETWORK, model_settings
 from vos_core.models import weights, winograd
 from vos_core.models.decoder import Decoder, conv_of_enlarged
-from vos_core.models.layers import per_object, resize
+from vos_core.models.layers import ChannelsLastGroupNorm, per_object, resize
 from vos_core.models.winograd import WinogradConv
 from vos_core.study.recipe import Network
 
@@ -40,8 +40,9 @@ def test_winograd_leaves_other_convs_alone(other):
     assert type(conv) is nn.Conv2d
 
 
-def test_winograd_follows_weights_that_are_being_trained():
-    WinogradConv.adopt(conv := nn.Conv2d(64, 64, 3, padding=1, bias=False))
+@pytest.mark.parametrize("by_gradients", [True, False])
+def test_winograd_follows_weights_that_change(by_gradients):
+    WinogradConv.adopt(conv := nn.Conv2d(64, 64, 3, padding=1, bias=False).requires_grad_(by_gradients))
     with torch.inference_mode():
         before = conv(maps := torch.randn(1, 64, 5, 5))
         conv.weight.data *= 2
@@ -70,3 +71,12 @@ def test_feelvos_head_equals_its_layers_on_the_joined_maps():
     shared, own = torch.randn(2, 16, 8, 12), torch.randn(2, 3, 5, 8, 12)
     expected = model.head(per_object(shared, own))
     torch.testing.assert_close(model._head(shared, per_object(own)), expected, atol=1e-4, rtol=1e-4)
+
+
+@quick
+@given(sides, sides)
+def test_the_gpus_group_norm_equals_torchs(height, width):
+    torch.manual_seed(height * width)
+    norm, maps = ChannelsLastGroupNorm(3, 24), 3 * torch.randn(2, 24, height, width) + torch.randn(24, 1, 1)
+    expected = F.group_norm(maps, 3, nn.init.normal_(norm.weight), nn.init.normal_(norm.bias))
+    torch.testing.assert_close(norm(maps), expected, atol=1e-4, rtol=1e-4)

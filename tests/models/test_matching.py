@@ -6,7 +6,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from vos_core.models import feelvos_matching
+from vos_core.models import feelvos_matching, stm
 from vos_core.models.feelvos import hard_labels
 from vos_core.models.feelvos_matching import global_matching, group_reference, local_matching, sample_reference
 from vos_core.models.stm import read
@@ -101,3 +101,7 @@ def test_stm_read_equals_brute_force(seed, shared_keys):
         affinity = (keys[b, 0 if shared_keys else k] @ query[b, :, y, x] / math.sqrt(6)).exp()
         expected[b, k, :, y, x] = affinity @ values[b, k] / affinity.sum()
     torch.testing.assert_close(read(query, keys, values), expected)
+    with pytest.MonkeyPatch.context() as as_on_a_gpu:
+        as_on_a_gpu.setattr(stm, "_attend_fused", stm._attend_in_bands)
+        as_on_a_gpu.setattr(stm, "AFFINITY_ELEMENTS", 100)
+        torch.testing.assert_close(read(query, keys, values), expected, atol=1e-5, rtol=1e-5)

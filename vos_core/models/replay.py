@@ -1,5 +1,6 @@
 """CUDA graphs: a call's hundreds of kernels are launched as one, so that the GPU does not wait for Python."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,6 +11,8 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 EAGER_CALLS = 3  # they choose kernels and create gradients
 SHAPES_KEPT = 12
+
+warnings.filterwarnings("ignore", "The CUDA Graph is empty")  # a call may just pass its inputs on
 
 
 @dataclass

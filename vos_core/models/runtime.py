@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from vos_core.models.decoder import Decoder
 from vos_core.models.hardware import fastest_precision, find_device
+from vos_core.models.layers import ChannelsLastGroupNorm
 from vos_core.models.method import Method
 from vos_core.models.replay import Replayed
 from vos_core.models.weights import encoders
@@ -41,6 +42,10 @@ class Runtime:
             for encoder in encoders(model):
                 encoder.fold_batch_norm()
         model = self._place(model).eval().requires_grad_(False)
+        WinogradConv.fix(model)
+        for module in model.modules() if self.tuned and self.on_gpu else ():
+            if type(module) is nn.GroupNorm and module.affine:
+                module.__class__ = ChannelsLastGroupNorm
         if self.precision == "bf16":  # else autocast would convert them for every frame
             for encoder in encoders(model):
                 for conv in (module for module in encoder.modules() if isinstance(module, nn.Conv2d)):

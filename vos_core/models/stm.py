@@ -15,6 +15,7 @@ from vos_core.models.method import Method, Past
 from vos_core.study.recipe import Cues, Network
 
 COSINE_SHARPNESS = 30.0  # the softmax sees this times the cosine of two head-start keys
+AFFINITY_ELEMENTS = 2**28  # held at once on a GPU
 
 
 class Query(NamedTuple):
@@ -49,10 +50,22 @@ def read(query: Tensor, keys: Tensor, values: Tensor) -> Tensor:
 
 
 def _attend(query: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    return (_attend_in_bands if query.is_cuda else _attend_fused)(query, keys, values)[..., : values.shape[-1]]
+
+
+def _attend_fused(query: Tensor, keys: Tensor, values: Tensor) -> Tensor:
     """Fused attention never holds the affinity, but takes only contiguous rows of one width. Zeros change nothing."""
     width = 8 * math.ceil(max(keys.shape[-1], values.shape[-1]) / 8)
     q, k, v = (F.pad(rows, (0, width - rows.shape[-1])).contiguous() for rows in (query, keys, values))
-    return F.scaled_dot_product_attention(q, k, v, scale=keys.shape[-1] ** -0.5)[..., : values.shape[-1]]
+    return F.scaled_dot_product_attention(q, k, v, scale=keys.shape[-1] ** -0.5)
+
+
+def _attend_in_bands(query: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    """A GPU's one fused kernel for values this wide cannot be compiled. The affinity is too sharp for bf16."""
+    rows, values = max(1, AFFINITY_ELEMENTS // keys[..., 0].numel()), F.pad(values, (0, -values.shape[-1] % 8))
+    with torch.autocast(query.device.type, enabled=False):
+        bands, columns = (query.float() * keys.shape[-1] ** -0.5).split(rows, -2), keys.float().mT
+        return torch.cat([(band @ columns).softmax(-1).to(values.dtype) @ values for band in bands], -2)
 
 
 def _positions(maps: Tensor) -> Tensor:

@@ -29,6 +29,8 @@ A_T = torch.tensor([[1.0, 1, 1, 1, 1, 0], [0, 1, -1, 2, -2, 0], [0, 1, 1, 4, 4, 
 
 
 class WinogradConv(nn.Conv2d):
+    is_fixed = False
+
     @staticmethod
     def adopt(conv: Any) -> None:
         """Switch a layer over if it suits. Its weights and their names stay as they are."""
@@ -38,12 +40,20 @@ class WinogradConv(nn.Conv2d):
         if plain and conv.kernel_size == (3, 3) and conv.groups == 1:
             conv.__class__ = WinogradConv
 
+    @staticmethod
+    def fix(model: nn.Module) -> None:
+        """Promise that these weights will not change after their next use, so that each is transformed once."""
+        for conv in model.modules():
+            if isinstance(conv, WinogradConv):
+                conv.is_fixed = True
+                vars(conv).pop("fixed_kernel", None)
+
     @cached_property
-    def frozen_kernel(self) -> Tensor:
+    def fixed_kernel(self) -> Tensor:
         return _kernel(self.weight)
 
     def forward(self, maps: Tensor) -> Tensor:
-        kernel = _kernel(self.weight.detach()) if self.weight.requires_grad else self.frozen_kernel
+        kernel = self.fixed_kernel if self.is_fixed else _kernel(self.weight.detach())
         result = _Convolve.apply(maps, self.weight, kernel)
         return result if self.bias is None else result + self.bias.view(-1, 1, 1)
 

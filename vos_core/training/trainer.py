@@ -18,6 +18,7 @@ from vos_core.models.method import Method
 from vos_core.models.replay import Replayed
 from vos_core.models.runtime import Runtime, mark, wrap_calls
 from vos_core.models.weights import encoders
+from vos_core.models.winograd import WinogradConv
 from vos_core.threads import map_ahead
 from vos_core.training.clips import Batch, Clip, Sampler, prepare, with_mask_noise
 from vos_core.training.objective import Objective, Unroll
@@ -49,6 +50,8 @@ class Trainer:
         self.runtime = Runtime(**settings["numerics"])
         self.model = self.runtime.for_training(model)
         self.optimiser = make_optimiser(self.model, self.train["backbone_rate"], self.runtime)
+        for encoder in encoders(self.model) if self.train["backbone_rate"] == 0 else ():
+            WinogradConv.fix(encoder.backbone)
         several = distributed.is_initialized()
         self.rank, self.world = (distributed.get_rank(), distributed.get_world_size()) if several else (0, 1)
         self.micro_batch = micro_batch or self.train["batch"]

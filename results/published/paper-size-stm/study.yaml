@@ -4,7 +4,7 @@ youtube_vos: none
 tables: [stm]
 network: {head_start: true}
 stm: {reads: separate}
-train: {epochs: null, steps: 800, batch: 16, rate: 5e-4, backbone_rate: 0.04, dice: 1, mask_noise: 1.5}
+train: {epochs: null, steps: 700, batch: 16, rate: 5e-4, backbone_rate: 0.04, dice: 1, mask_noise: 1.5}
 compute: {threads: 12, micro_batch: 16}
 matrix:
   cells:
