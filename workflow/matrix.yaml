@@ -162,6 +162,8 @@ tables:
         MSK without BPTT is MSK with cue M of Table 1. The paper's two figures for it differ (35.3 here, 36.9 there),
         perhaps because it ran some experiments on DAVIS alone.
       - >-
+        BPTT's steps have no train.mask_noise. Where the off-line steps have it, it does part of BPTT's work.
+      - >-
         BPTT adds training steps; Table 8 has the control with as many off-line steps.
 
   6:
@@ -229,10 +231,10 @@ tables:
         - {labels: ["Fast: three stages, light memory encoder"], cell: stm_fast}
     notes:
       - >-
-        The extra off-line steps are as many as BPTT takes, so that row is the fair control for Table 5.
+        The extra off-line steps are as many as BPTT takes, so that row is the control for Table 5. Unlike BPTT's,
+        they have any train.mask_noise.
       - >-
-        The fast variant runs one backbone pass and one affinity for all objects. In a study whose STM is already built
-        that way, it is the baseline's own run.
+        The fast variant runs one backbone pass and one affinity for all objects.
 
 # A contrast is the G of `cell` less that of `versus`, which the claim says is above zero. docs/tables.md has the rules.
 claims:

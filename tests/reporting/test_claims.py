@@ -67,6 +67,13 @@ def test_a_verdict_from_one_seed_says_so(fabricate):
     assert verdicts(study)["10"] == "supported (one seed)"
 
 
+def test_a_claim_says_which_side_had_which_training(fabricate):
+    study = fabricate(tables=[1], train={"mask_noise": {"stm": 2, "others": 0}})
+    cues, methods = study.publish("claims/all")["claims.md"].split("\n## ")[1:3]
+    assert "trained differently" not in cues
+    assert "train.mask_noise is 2 [stm-mi, stm-ref]; 0 [feel-mi, msk-mi, feel-ref, msk-ref]" in methods
+
+
 def test_a_claim_about_no_cell_is_refused(fabricate):
     with pytest.raises(InputError, match=r"claim mine: there is no cell 'stm-rev'. Did you mean 'stm-ref'"):
         fabricate(tables=[2], matrix={"claims": {"mine": claim(("stm-rev", "stm-mi"))}})

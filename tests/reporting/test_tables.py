@@ -139,6 +139,13 @@ def test_a_difference_that_would_stand_alone_is_not_bold_among_many(fabricate):
         assert lines_of(study.publish("table/own")["table_own.csv"])[1]["resolved"] == resolved
 
 
+def test_a_row_that_is_its_baselines_run_is_no_comparison(fabricate):
+    study = fabricate(**own_table("stm-ref", "stm_fast", "stm-mi"))
+    study.score_all()
+    text = study.publish("table/own")["table_own.md"]
+    assert "none (same run)" in text and "the table's 1 comparison" in text
+
+
 def test_rows_on_different_data_are_never_compared(fabricate):
     study = fabricate(**own_table("stm-ref", "stm-test"))
     study.score_all()

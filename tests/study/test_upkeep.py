@@ -1,5 +1,8 @@
-from tests.micro import Folder, table_of
+from dataclasses import replace
+
+from tests.micro import Folder, table_of, write_data
 from vos_core.files import write_json
+from vos_core.study.upkeep import keep_old_code
 
 
 def test_gc_spares_old_results_that_a_cell_names_by_path(tmp_path):
@@ -24,3 +27,14 @@ def test_a_training_spared_that_way_does_not_let_gc_delete_all_the_others(tmp_pa
         write_json(folder / "record.json", {})
     study.change({"train": {"steps": 5}, "matrix": {"cells": {"old": {"masks": str(trainings[0])}}}})
     assert "Nothing is trained" in study.vos("gc", "--delete", ok=False)
+
+
+def test_keeping_old_results_does_not_keep_an_old_data_check(tmp_path):
+    study = Folder(tmp_path, table_of("msk-m"), write_data(tmp_path / "data"))
+    for job in (plan := study.plan()).graph.jobs.values():
+        if job.stage in ("check", "pack"):
+            (old := replace(job, code="old")).freeze(plan.results)
+            write_json(plan.results / old.name / "record.json", {})
+    kept = keep_old_code(study.plan())
+    done = {job.stage: kept.is_done(name) for name, job in kept.graph.jobs.items()}
+    assert done["pack"] and not done["check"]

@@ -28,10 +28,10 @@ _COLOUR = 1 << 24
 _DAVIS_IDS = {_COLOUR + int.from_bytes(colour.tobytes()): label for label, colour in enumerate(PALETTE) if label}
 
 
-def write_mask(path: Path | BinaryIO, labels: np.ndarray) -> None:
+def write_mask(path: Path | str | BinaryIO, labels: np.ndarray) -> None:
     if labels.dtype != np.uint8 and not 0 <= labels.min() <= labels.max() <= VOID:
         raise ValueError(f"{path}: labels from {labels.min()} to {labels.max()} do not fit in a byte")
-    write = path.write_bytes if isinstance(path, Path) else path.write
+    write = Path(path).write_bytes if isinstance(path, Path | str) else path.write
     write(plain_png(labels, PALETTE.tobytes()))
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from vos_core.reporting import notes
 from vos_core.reporting.captions import caption
 from vos_core.reporting.effects import Effect, Terms, effects
+from vos_core.reporting.fairness import unnamed_differences
 from vos_core.reporting.rows import Quote, Row, Table
 from vos_core.reporting.runs import Cell
 from vos_core.reporting.sheet import PARTIAL, Column, Entry, Sheet, interval, signed
@@ -48,8 +49,7 @@ def verdict(findings: Sequence[str]) -> str:
 def check_claims(view: dict[str, Any], cells: dict[str, Cell]) -> Check:
     """The cells of all claims are described as one table's would be."""
     used = dict.fromkeys(name for claim in view["claims"] if not claim["left_out"] for name in claim["cells"])
-    rows: list[Row | Quote] = [Row([name], cells[name], None, cells[name]) for name in used]
-    table = Table("", "claims", "", {"cells": _varied([cells[name] for name in used])}, [rows], [])
+    table = _table(list(used), cells)
     found = [_effects(claim, cells) for claim in view["claims"]]
     sheets = [_sheet(claim, some, cells) for claim, some in zip(view["claims"], found, strict=True)]
     summary = Sheet(
@@ -62,6 +62,11 @@ def check_claims(view: dict[str, Any], cells: dict[str, Cell]) -> Check:
         [*RULES, *notes.on_effects(chain(*found)), *notes.on_sources(table), *notes.on_departures(table)],
     )
     return Check(summary, sheets)
+
+
+def _table(names: Sequence[str], cells: dict[str, Cell]) -> Table:
+    rows: list[Row | Quote] = [Row([name], cells[name], None, cells[name]) for name in names]
+    return Table("", "claims", "", {"cells": _varied([cells[name] for name in names])}, [rows], [])
 
 
 def _varied(cells: Sequence[Cell]) -> list[str]:
@@ -85,6 +90,7 @@ def _sheet(claim: dict[str, Any], found: list[Effect | str], cells: dict[str, Ce
     margin = claim["margin"]
     lines = [_line(contrast, effect, margin) for contrast, effect in zip(claim["contrasts"], found, strict=True)]
     remarks = [] if margin is None else [f"A claim of equivalence, within ±{margin:g} G."]
+    remarks += [] if claim["left_out"] else _unequal_training(claim, cells)
     taken = [effect for effect in found if isinstance(effect, Effect)]
     if claim["left_out"]:
         outcome = "not run"
@@ -97,6 +103,16 @@ def _sheet(claim: dict[str, Any], found: list[Effect | str], cells: dict[str, Ce
         outcome = verdict([finding(effect, margin) for effect in taken])
         outcome += " (one seed)" * any(len(effect.seeds) == 1 for effect in taken)
     return Sheet(claim["name"], f"claim-{claim['name']}", claim["text"], outcome, COLUMNS, [lines], remarks)
+
+
+def _unequal_training(claim: dict[str, Any], cells: dict[str, Cell]) -> list[str]:
+    """A study may give each method its own rates, and a verdict across methods then rests on those too."""
+    pairs = [_table([contrast["cell"], contrast["versus"]], cells) for contrast in claim["contrasts"]]
+    names = {
+        text.partition(" ")[0] for pair in pairs for text in unnamed_differences(pair) if text.startswith("train.")
+    }
+    found = [text for text in unnamed_differences(_table(claim["cells"], cells)) if text.partition(" ")[0] in names]
+    return [f"The sides are trained differently: {'. Also, '.join(found)}."] if found else []
 
 
 def _line(contrast: dict[str, Any], effect: Effect | str, margin: float | None) -> list[Entry]:

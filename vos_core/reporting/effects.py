@@ -51,6 +51,8 @@ def _common_seeds(cells: Sequence[Cell]) -> list[int | None]:
 def _obstacle(cells: Sequence[Cell]) -> str | None:
     if len({run.truth for cell in cells for run in cell.runs}) > 1:
         return "other data"
+    if len({tuple(run.score for run in cell.runs) for cell in cells}) == 1:
+        return "same run"
     for status in ("not scored", "imported", "pending"):
         if any(cell.status == status for cell in cells):
             return status

@@ -5,13 +5,14 @@ from vos_core.reporting.rows import Table
 from vos_core.reporting.runs import TRAININGS, Cell
 
 
-def unnamed_differences(table: Table) -> list[str]:
+def unnamed_differences(table: Table) -> dict[str, str]:
     """A setting that only some rows read, such as one method's own, counts among those rows alone."""
     values: dict[str, dict[Cell, str]] = {}
     for cell in table.cells:
         for setting in (setting for setting in cell.settings if setting not in table.named_settings):
             values.setdefault(setting, {})[cell] = show(cell.settings[setting])
-    return [f"{name} is {table.by_cell(found.get)}" for name, found in values.items() if len(set(found.values())) > 1]
+    differing = {name: found for name, found in values.items() if len(set(found.values())) > 1}
+    return {name: f"{name} is {table.by_cell(found.get)}" for name, found in differing.items()}
 
 
 def budget(cell: Cell) -> str:

@@ -15,6 +15,7 @@ ONE_SEED = (
 )
 OBSTACLES = {
     "other data": "Other data: the two were not scored on the same objects in the same way, so they are not compared.",
+    "same run": "Same run: in this study the two have the same settings, so there is nothing to compare.",
     "one video": "One video: an interval needs at least two.",
 }
 
@@ -56,7 +57,7 @@ def on_sources(table: Table) -> Iterator[str]:
 
 def on_fairness(table: Table) -> Iterator[str]:
     if differences := unnamed_differences(table):
-        yield f"The rows differ beyond their labels: {'. Also, '.join(differences)}."
+        yield f"The rows differ beyond their labels: {'. Also, '.join(differences.values())}."
     elif len(table.cells) > 1:
         yield "No setting that two rows share differs beyond their labels."
     yield f"Training steps: {table.by_cell(budget)}."

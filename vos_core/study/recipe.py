@@ -35,7 +35,7 @@ STAGE_ORDER = ("pretrain", "train", "extra", "bptt", "finetune")
 
 
 class Section(BaseModel):
-    """A setting with a default here is left out of jobs while it has that value, so adding one changes no key."""
+    """A setting that older study files lack has a default here, and stands in `run.IMPLIED`."""
 
     model_config = ConfigDict(
         extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False, coerce_numbers_to_str=True
@@ -113,7 +113,7 @@ class Train(Section):
     """Weight of a soft Dice loss added to the cross-entropy, in every stage."""
     distort_masks: bool
     """MaskTrack only: the previous mask is a distorted current one, as in the original."""
-    mask_noise: NonNegative | dict[str, NonNegative] = 0
+    mask_noise: NonNegative | dict[str, NonNegative] = 0.0
     """Strength of the blobs and holes put into the previous mask, off-line and in pretraining. Also per method."""
 
     @model_validator(mode="after")
@@ -139,8 +139,8 @@ class Finetune(Section):
     """Adam's fixed rate."""
     bend: bool = False
     """Also turn, shear, flip and bend the first frame, besides shifting and scaling it."""
-    mask_noise: NonNegative = 0
-    """As `train.mask_noise`."""
+    mask_noise: NonNegative = 0.0
+    """As `train.mask_noise`, but one number for all methods."""
 
 
 class Infer(Section):

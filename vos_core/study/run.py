@@ -8,6 +8,9 @@ from vos_core.study.catalogue import Catalogue, Split
 from vos_core.study.cells import Cell, flatten
 from vos_core.study.graph import Graph
 
+# What a job does when it is not told. Leaving these out keeps the keys of results that are older than the setting.
+IMPLIED = (("stm.reads", "joint"), ("train.mask_noise", 0), ("finetune.bend", False), ("finetune.mask_noise", 0))
+
 
 def label_of(method: str) -> str:
     return re.split("[:.]", method)[-1].lower()
@@ -35,8 +38,7 @@ class Run:
     def read_section(self, section: str, *names: str) -> dict[str, Any]:
         names = names or tuple(path.partition(".")[2] for path in self.values if path.startswith(f"{section}."))
         values = {name: self.read(f"{section}.{name}") for name in names}
-        fields = type(getattr(self.cell.recipe, section)).model_fields if values else {}
-        return {name: value for name, value in values.items() if value != fields[name].default}
+        return {name: value for name, value in values.items() if (f"{section}.{name}", value) not in IMPLIED}
 
     def add_score(self, label: str, parents: dict[str, str], data: dict[str, str] | None = None) -> str:
         split = self.evaluated

@@ -104,7 +104,8 @@ def keep_old_code(plan: Plan) -> Plan:
     for job in finished_jobs(plan.results):
         old_code.setdefault(all_but_code(job), []).append(job.code)
     while True:
-        pending = [job for name, job in plan.graph.jobs.items() if not plan.is_done(name)]
+        # Data checks always run with today's code, which may know of a leak that the old code missed.
+        pending = [job for name, job in plan.graph.jobs.items() if not plan.is_done(name) and job.stage != "check"]
         swaps = dict.fromkeys(
             (plan.graph.code.of_job(job.stage, job.settings), old)
             for job in pending
