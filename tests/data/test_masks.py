@@ -40,6 +40,7 @@ def disc(scale=1):
 
 FORMS = {
     "palette": lambda labels: paletted(labels, PALETTE),
+    "few greys": lambda labels: paletted(labels, np.repeat(np.arange(256)[:, None] % 8 * 36, 3, 1).astype(np.uint8)),
     "short palette": lambda labels: paletted(labels, PALETTE[: int(labels.max()) + 1]),
     "grey": lambda labels: labels,
     "grey and alpha": lambda labels: with_alpha(labels, 255),
@@ -124,6 +125,7 @@ SOFT = {
     "supersampled-rgb.png": lambda: disc(2).reduce(2).convert("RGB"),
     "lanczos.png": lambda: disc(4).resize((96, 64), Image.Resampling.LANCZOS),
     "quantised.png": lambda: disc().filter(ImageFilter.GaussianBlur(1)).quantize(),
+    "eight-greys.png": lambda: disc().filter(ImageFilter.GaussianBlur(1)).quantize(8),
     "red.png": lambda: Image.merge("RGB", [disc(4).reduce(4), *[Image.new("L", (96, 64))] * 2]),
     "16-bit.png": lambda: np.asarray(disc(4).reduce(4)).astype(np.uint16) * 257,
     "compressed.jpg": disc,

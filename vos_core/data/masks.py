@@ -117,10 +117,10 @@ class MaskReader:
 
 def _decode(path: Path, threshold: int | None) -> tuple[np.ndarray, list[int] | None]:
     """The pixels, with their distinct values; or with None, where they are labels already."""
-    if (plain := plain_indices(path)) and not _is_grey_scale(plain[1]):
+    if (plain := plain_indices(path)) and not _is_grey(plain[1]):
         return plain[0], None
     with open_image(path) as image:
-        if image.mode == "1" or (image.mode == "P" and not _is_grey_scale(bytes(image.getpalette() or []))):
+        if image.mode == "1" or (image.mode == "P" and not _stores_grey_image(image)):
             return np.array(image, dtype=np.uint8), None
         lossy = image.format == "JPEG"
         pixels = _numbers(image, path, threshold) if image.mode[0] in "IF" else _channels(image)
@@ -139,9 +139,16 @@ def _decode(path: Path, threshold: int | None) -> tuple[np.ndarray, list[int] | 
     return pixels, values
 
 
-def _is_grey_scale(palette: bytes) -> bool:
-    """Whether a palette only stores a grey image, so that its indices are no object ids."""
-    return palette[0::3] == palette[1::3] == palette[2::3] and len(set(palette)) > 16
+def _is_grey(palette: bytes) -> bool:
+    return palette[0::3] == palette[1::3] == palette[2::3]
+
+
+def _stores_grey_image(image: Image.Image) -> bool:
+    """Whether a palette's indices are no object ids. A few greys may stand for objects, unless they smooth edges."""
+    if not _is_grey(palette := bytes(image.getpalette() or [])):
+        return False
+    grey = _channels(image.convert("LA"))
+    return len(set(palette)) > 16 or _has_soft_edges(grey, values_in(grey), lossy=False)
 
 
 def _numbers(image: Image.Image, path: Path, threshold: int | None) -> np.ndarray:
