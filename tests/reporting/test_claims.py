@@ -71,7 +71,7 @@ def test_a_claim_says_which_side_had_which_training(fabricate):
     study = fabricate(tables=[1], train={"mask_noise": {"stm": 2, "others": 0}})
     cues, methods = study.publish("claims/all")["claims.md"].split("\n## ")[1:3]
     assert "trained differently" not in cues
-    assert "train.mask_noise is 2 [stm-mi, stm-ref]; 0 [feel-mi, msk-mi, feel-ref, msk-ref]" in methods
+    assert "train.mask_noise is 2 [cells: stm-mi, stm-ref]; 0 [cells: feel-mi, msk-mi, feel-ref, msk-ref]" in methods
 
 
 def test_a_claim_about_no_cell_is_refused(fabricate):

@@ -76,7 +76,7 @@ def test_the_paper_study_plans_on_the_sample_data(tmp_path, sample_data):
     data = [f"davis={sample_data}/DAVIS", f"youtube_vos={sample_data}/YouTubeVOS", f"stills={sample_data}/ECSSD"]
     arguments = ["tables", "-n", "--configfile", CHECKOUT / "workflow/studies/paper.yaml", "--config", *data]
     counts = job_counts(Folder(tmp_path).run("snakemake", *arguments, study=False))
-    assert (counts["train"], counts["bptt"], counts["finetune_video"], counts["write_table"]) == (8, 3, 16, 8)
+    assert (counts["train"], counts["bptt"], counts["finetune_video"], counts["write_table"]) == (9, 3, 16, 8)
 
 
 def test_real_youtube_vos_stills_and_void_go_through_their_stages(tmp_path, sample_data):

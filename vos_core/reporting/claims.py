@@ -108,10 +108,8 @@ def _sheet(claim: dict[str, Any], found: list[Effect | str], cells: dict[str, Ce
 def _unequal_training(claim: dict[str, Any], cells: dict[str, Cell]) -> list[str]:
     """A study may give each method its own rates, and a verdict across methods then rests on those too."""
     pairs = [_table([contrast["cell"], contrast["versus"]], cells) for contrast in claim["contrasts"]]
-    names = {
-        text.partition(" ")[0] for pair in pairs for text in unnamed_differences(pair) if text.startswith("train.")
-    }
-    found = [text for text in unnamed_differences(_table(claim["cells"], cells)) if text.partition(" ")[0] in names]
+    names = {name for pair in pairs for name in unnamed_differences(pair) if name.startswith("train.")}
+    found = [text for name, text in unnamed_differences(_table(claim["cells"], cells)).items() if name in names]
     return [f"The sides are trained differently: {'. Also, '.join(found)}."] if found else []
 
 

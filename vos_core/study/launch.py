@@ -122,16 +122,14 @@ def freeze(plan: Plan) -> Launch:
         for name, job in plan.graph.jobs.items()
         if not plan.is_done(name)
     }
-    # Finished scores are no reason to skip a check that has become stricter.
-    checks = [name for name in plan.preflight if name in pending]
     return Launch(
         str(plan.results),
         str(snapshot),
         str(site_file),
         pending,
         _priorities(plan),
-        {
-            f"{v.kind}/{v.name}": {"file": v.file, "jobs": v.jobs + checks, "cells": list(v.content["cells"])}
+        {  # finished scores are no reason to skip a check that has become stricter
+            f"{v.kind}/{v.name}": {"file": v.file, "jobs": v.jobs + plan.preflight, "cells": list(v.content["cells"])}
             for v in views
         },
         job_threads(plan),
