@@ -4,7 +4,7 @@ name: laptop
 davis: download  # or --config davis=PATH
 stills: none
 
-network: {backbone: resnet18.tv_in1k, stages: 3, width: 32, skip_width: 16, aspp_rates: [2, 4], resolution: 224}
+network: {backbone: resnet18.tv_in1k, stages: 3, width: 32, skip_width: 16, aspp_rates: [2, 4], resolution: 256}
 feelvos: {embedding: 48, radius: 6, reference_pixels: 256, head_layers: 2}
 stm: {key: 96, value: 16, reads: separate}
 
