@@ -62,6 +62,7 @@ def test_global_matching_equals_brute_force(seed, height, width):
     inputs = scene(seed, height, width)
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(feelvos_matching.BAND_ELEMENTS, "cpu", 50)  # several tiles
+        patch.setattr(feelvos_matching, "CANDIDATES", 7)
         for matching in (globally, sampled):
             torch.testing.assert_close(matching(*inputs), brute_force(*inputs))
 

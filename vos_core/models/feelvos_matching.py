@@ -4,6 +4,7 @@ Both give (B, K, 2, h, w): the distance to each object's nearest pixel, and to i
 """
 
 from collections.abc import Iterator
+from functools import reduce
 from typing import NamedTuple
 
 import torch
@@ -13,6 +14,7 @@ from torch import Tensor
 FAR = 1e4  # a squared distance at which d is exactly 1: "no candidate"
 TILE = 8
 BAND_ELEMENTS = {"cpu": 2**19, "cuda": 2**28}  # distances held at once; on a CPU they should stay in the cache
+CANDIDATES = 4096  # searched at once in inference; more would leave a band too few rows for a fast product
 
 
 class Group(NamedTuple):
@@ -90,10 +92,15 @@ def _nearest(query: Tensor, pixels: Tensor) -> Tensor:
     filling = (0, -(query.shape[2] + 1) % 8)
     candidates = F.pad(torch.cat([-2 * pixels, pixels.square().sum(2, keepdim=True)], 2).detach(), filling).mT
     queries = F.pad(F.pad(query.detach(), (0, 1), value=1), filling)
-    bands = (band @ candidates for band in queries.split(_rows_per_band(pixels[..., 0].numel(), query), 1))
+
+    def bands(part: Tensor) -> Iterator[Tensor]:
+        return (band @ part for band in queries.split(_rows_per_band(part[:, 0].numel(), query), 1))
+
     if query.requires_grad or pixels.requires_grad:  # only the nearest pixel has a gradient, so the search needs none
-        return (query - _take(pixels, torch.cat([band.min(2).indices for band in bands], 1))).square().sum(2)
-    return torch.cat([band.amin(2) for band in bands], 1) + query.square().sum(2)
+        nearest = torch.cat([band.min(2).indices for band in bands(candidates)], 1)
+        return (query - _take(pixels, nearest)).square().sum(2)
+    least = (torch.cat([band.amin(2) for band in bands(part)], 1) for part in candidates.split(CANDIDATES, 2))
+    return reduce(torch.minimum, least) + query.square().sum(2)
 
 
 def _least(values: Tensor) -> Tensor:
