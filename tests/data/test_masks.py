@@ -143,6 +143,18 @@ def test_soft_edges_are_refused_until_a_threshold_is_given(tmp_path, name):
     assert np.mean(labels != (np.asarray(disc()) > 0)) < 0.02
 
 
+def test_a_threshold_reads_a_grey_palette_by_its_greys_even_without_soft_edges(tmp_path):
+    path = save(tmp_path / "mask.png", paletted(1 - boxes(1), np.array([[255] * 3, [0] * 3], np.uint8)))
+    assert np.array_equal(read_labels(path, threshold=128), boxes(1))
+
+
+def test_a_grey_rim_of_void_is_no_soft_edge(tmp_path):
+    inside, outline = (np.asarray(image) > 0 for image in (disc(), disc().filter(ImageFilter.MaxFilter(3))))
+    labels = np.select([inside, outline], [1, VOID]).astype(np.uint8)
+    palette = np.repeat(np.array([0, 255, *[128] * 254], np.uint8)[:, None], 3, 1)
+    assert np.array_equal(read_labels(save(tmp_path / "mask.png", paletted(labels, palette))), labels)
+
+
 def test_a_jpeg_saved_again_as_png_is_still_refused(tmp_path):
     with Image.open(save(tmp_path / "mask.jpg", disc())) as image:
         assert "threshold" in refusal(read_labels, save(tmp_path / "mask.png", image))

@@ -120,7 +120,7 @@ def _decode(path: Path, threshold: int | None) -> tuple[np.ndarray, list[int] | 
     if (plain := plain_indices(path)) and not _is_grey(plain[1]):
         return plain[0], None
     with open_image(path) as image:
-        if image.mode == "1" or (image.mode == "P" and not _stores_grey_image(image)):
+        if image.mode == "1" or (image.mode == "P" and not _stores_grey_image(image, threshold)):
             return np.array(image, dtype=np.uint8), None
         lossy = image.format == "JPEG"
         pixels = _numbers(image, path, threshold) if image.mode[0] in "IF" else _channels(image)
@@ -143,12 +143,14 @@ def _is_grey(palette: bytes) -> bool:
     return palette[0::3] == palette[1::3] == palette[2::3]
 
 
-def _stores_grey_image(image: Image.Image) -> bool:
+def _stores_grey_image(image: Image.Image, threshold: int | None) -> bool:
     """Whether a palette's indices are no object ids. A few greys may stand for objects, unless they smooth edges."""
     if not _is_grey(palette := bytes(image.getpalette() or [])):
         return False
+    if len(set(palette)) > 16 or (threshold is not None and max(palette, default=0) >= threshold):
+        return True
     grey = _channels(image.convert("LA"))
-    return len(set(palette)) > 16 or _has_soft_edges(grey, values_in(grey), lossy=False)
+    return VOID not in np.asarray(image) and _has_soft_edges(grey, values_in(grey), lossy=False)
 
 
 def _numbers(image: Image.Image, path: Path, threshold: int | None) -> np.ndarray:
