@@ -10,6 +10,7 @@ VARIANTS = [
         ("masktrack", "M", {}),
         ("masktrack", "M+I", {}),
         ("masktrack", "M+I+Ref", {}),
+        ("masktrack", "M+I+Ref", {"previous_image": "difference", "colour_maps": True}),
         ("feelvos", "M+I", {}),
         ("feelvos", "M+I+Ref", {}),
         ("stm", "M+I", {"other_masks": True}),

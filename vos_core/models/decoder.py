@@ -29,12 +29,12 @@ class Decoder(nn.Module):
 class Logits(nn.Module):
     """One logit per pixel. With a head start, the method's evidence (-1 to 1, positive for the object) is added."""
 
-    def __init__(self, width: int, evidence_channels: int = 0) -> None:
+    def __init__(self, width: int, evidence_channels: int = 0, gain: float = INITIAL_GAIN) -> None:
         super().__init__()
         self.conv = nn.Conv2d(width, 1, 1)
         self.gain = None
         if evidence_channels:
-            self.gain = nn.Parameter(torch.full((evidence_channels,), INITIAL_GAIN / evidence_channels))
+            self.gain = nn.Parameter(torch.full((evidence_channels,), gain / evidence_channels))
         elif self.conv.bias is not None:
             # Most pixels are background. Started at even odds, training first kills the channels that say "object".
             nn.init.constant_(self.conv.bias, INITIAL_BIAS)
