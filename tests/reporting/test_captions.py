@@ -83,6 +83,14 @@ def test_a_hold_out_is_never_called_val(fabricate, data):
     assert '"val"' not in study.publish("cell/stm-ref")["scores.json"]
 
 
+@pytest.mark.parametrize(("source", "doubt"), [({}, ""), ({"holdout": 0.25}, ", which may include these videos")])
+def test_no_caption_hides_what_sam_was_trained_on(fabricate, data, source, doubt):
+    settings = own_table("stm-ref", "sam", cells={"sam": {"method": "sam2", "stages": []}})
+    settings["matrix"]["tables"]["own"]["caption"] = "On unseen videos."
+    tex = fabricate(**own_data(data, **source), **settings).publish("table/own")["table_own.tex"]
+    assert f"SAM 2.1 was trained on its authors' data{doubt}." in tex
+
+
 def test_generated_videos_are_never_called_davis(fabricate):
     study = fabricate(**own_table("stm-ref"))
     assert "generated val videos, not DAVIS (30 videos" in caption(study, counts=OFFICIAL)

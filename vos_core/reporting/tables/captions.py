@@ -7,6 +7,7 @@ from typing import Any
 from vos_core.reporting.runs import CellResult
 from vos_core.reporting.tables.phrases import counted
 from vos_core.reporting.tables.rows import ResultTable
+from vos_core.reporting.tables.settings import is_sam2
 
 DAVIS_VAL = {"videos": 30, "frames": 1999, "objects": 61}
 SPARSE_LAYOUTS = ("youtube_vos", "folders", "lvos", "vost", "sav")  # these may leave frames unannotated
@@ -122,7 +123,7 @@ def trained_on(cell: CellResult) -> str | None:
         sources = ["only the masks given with the evaluated videos"]
     if "train_command" in cell.settings:
         return f"what its own command was handed: {' and '.join(sources) or 'no data'}"
-    if "sam2.size" in cell.settings:
+    if is_sam2(cell):
         sources.insert(0, "whatever the weights of SAM 2.1 were trained on")
     if init := cell.settings.get("init"):
         sources.insert(0, f"whatever the weights in {init} were trained on")
@@ -170,7 +171,7 @@ def model_size(cell: CellResult) -> str | None:
     settings = cell.settings
     if "network.resolution" not in settings:
         return "unknown, for an outside method"
-    own = f"SAM 2.1 {settings['sam2.size']}" if "sam2.size" in settings else "the method's own backbone"
+    own = f"SAM 2.1 {settings['sam2.size']}" if is_sam2(cell) else "the method's own backbone"
     parts = [settings.get("network.backbone", own)]
     for setting, unit in (("network.stages", "stages"), ("network.width", "channels")):
         if setting in settings:

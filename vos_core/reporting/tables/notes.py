@@ -16,6 +16,7 @@ from vos_core.reporting.tables.environments import mixed_environments
 from vos_core.reporting.tables.phrases import counted, listed
 from vos_core.reporting.tables.readings import readings
 from vos_core.reporting.tables.rows import QuotedRow, ResultRow, ResultTable
+from vos_core.reporting.tables.settings import is_sam2
 from vos_core.reporting.tables.statistics_notes import on_statistics
 
 
@@ -80,7 +81,7 @@ def on_sources(table: ResultTable) -> Iterator[str]:
         yield "The paper's columns are the scores of Guo et al. 2019 on DAVIS 2017, not results of this study."
     if any(isinstance(row, QuotedRow) for group in table.groups for row in group):
         yield "Quoted rows give other work's published scores. They are not run or compared with any row here."
-    if any("sam2.size" in cell.settings for cell in table.cells):
+    if any(map(is_sam2, table.cells)):
         yield (
             "SAM 2.1 starts from its authors' weights, trained on their data and not on this study's. That data may "
             "include the train splits of DAVIS, YouTube-VOS and MOSE, so it may know videos held out from those."

@@ -37,6 +37,10 @@ def method_family(cell: CellResult) -> str | None:
     return next((name for name in METHODS if name in names), None)
 
 
+def is_sam2(cell: CellResult) -> bool:
+    return method_family(cell) == "sam2"
+
+
 def compare_settings(cells: Sequence[CellResult]) -> dict[str, Values]:
     """A cell that lacks a setting which another has may yet have a value for it: inherited, or left to its code."""
     settings = {cell: cell.settings | _inherited(cell, cells) for cell in cells}

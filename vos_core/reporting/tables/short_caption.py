@@ -9,6 +9,7 @@ from vos_core.reporting.tables.captions import evaluated_data, protocol, with_sc
 from vos_core.reporting.tables.formatted import PAPERS, TableEntry
 from vos_core.reporting.tables.phrases import listed
 from vos_core.reporting.tables.rows import ResultRow, ResultTable
+from vos_core.reporting.tables.settings import is_sam2
 from vos_core.reporting.tables.statistics_notes import CAVEAT, on_caveat
 from vos_core.study.style import TableStyle
 
@@ -18,7 +19,7 @@ SIGNIFICANT, QUOTED, VERSUS = "*", "‡", "vs."
 def short_caption(table: ResultTable, style: TableStyle, entries: Sequence[TableEntry], conditions: str) -> str:
     """A user's own caption replaces what explains the table, but nothing that keeps it from misleading."""
     marks = "".join(entry.text for entry in entries if entry.link)  # of scores, not of labels
-    sentences = [_data(table), *_unconfirmed(table), *tuning.in_short(table)]
+    sentences = [_data(table), *_unconfirmed(table), *_published_weights(table), *tuning.in_short(table)]
     if not style.caption:
         sentences += [_seeds(table, "±" in marks), _differences(table, style, marks)]
         sentences.append(
@@ -53,6 +54,14 @@ def _data(table: ResultTable) -> str:
 def _unconfirmed(table: ResultTable) -> Iterator[str]:
     protocols = dict.fromkeys(protocol(cell) or "" for part in table.parts for cell in part.cells)
     yield from (f"Scoring: {text}." for text in protocols if "unconfirmed" in text.lower())
+
+
+def _published_weights(table: ResultTable) -> Iterator[str]:
+    """Beside rows that are trained here, or on a hold-out, SAM 2.1 would pass for having had this study's data."""
+    if cells := [cell for part in table.parts for cell in part.cells if is_sam2(cell)]:
+        is_on_train_videos = any(cell.evaluated_on["holdout"] and not cell.evaluated_on["generated"] for cell in cells)
+        doubt = ", which may include these videos" if is_on_train_videos else ""
+        yield f"SAM 2.1 was trained on its authors' data{doubt}."
 
 
 def _seeds(table: ResultTable, has_spread: bool) -> str:
