@@ -1,5 +1,6 @@
 import re
 
+import numpy as np
 import pytest
 
 from tests.reporting.fabricate import own_table
@@ -84,6 +85,23 @@ def test_a_claim_counts_its_contrasts_places_the_papers_and_says_what_would_sett
     assert "| **for** |  | +9.0 (above) |" in mine and "| **against** |  | \N{MINUS SIGN}5.0 (inside) |" in mine
     assert re.search(r"\| unresolved \| [^|]*\d (videos|seeds) \| \N{MINUS SIGN}9.0 \(below\)", mine)
     assert "aper" not in own
+
+
+def test_an_unresolved_claim_needs_enough_for_all_its_contrasts_or_for_one_against_it(fabricate):
+    levels = {"stm-ref": 50, "stm-mi": 50.3, "msk-m": 50.6, "msk-mi": 59}
+    small, larger, clear = ((cell, "stm-ref") for cell in ("stm-mi", "msk-m", "msk-mi"))
+    claims = {"for": claim(larger, small, clear), "against": claim(small[::-1], larger[::-1], clear)}
+    study = fabricate(seeds=[0, 1, 2], **own_table(*levels, claims=claims | {"settled": claim(clear)}))
+    differences = np.random.default_rng(0).normal(0, 2, (len(levels), 16, 1))
+    for (cell, level), by_video in zip(levels.items(), differences, strict=True):
+        for seed in range(3):
+            study.score(cell, seed, level + by_video - by_video.mean() + 0.001 * seed)
+    summary, *_, leans_for, leans_against, settled = study.publish("claims/all")["claims.md"].split("\n## ")
+    for text, choose, side in ((leans_for, max, "for"), (leans_against, min, "against")):
+        each = set(re.findall(r"\| unresolved \| ([\d,]+) videos \|", text))
+        needed = f"{choose(each, key=lambda count: int(count.replace(',', '')))} videos (it leans {side})"
+        assert len(each) == 2 and f"To settle: {needed}." in text and f"| {needed} |" in summary
+    assert "To settle:" not in settled
 
 
 def test_a_claim_says_which_side_had_which_training(fabricate):

@@ -1,5 +1,7 @@
 """How many seeds or videos would settle a difference, if it is as large as it now looks."""
 
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -21,6 +23,14 @@ class Needs(NamedTuple):
     seeds: int | None = None  # for every cell, on these videos
     videos: int | None = None  # with these runs
     both: tuple[int, int] | None = None  # seeds and videos, where neither is enough alone
+
+    def videos_with(self, seeds: int) -> float:
+        """The fewest that are known to be enough with so many seeds: 0 for those there are, and infinite for none."""
+        if self.seeds and self.seeds <= seeds:
+            return 0
+        if self.both and self.both[0] <= seeds:
+            return self.both[1]
+        return self.videos or math.inf
 
 
 def find_needs(found: Estimate, runs: int, videos: int, alpha: float, bounds: tuple[float, float]) -> Needs:
@@ -44,8 +54,25 @@ def find_needs(found: Estimate, runs: int, videos: int, alpha: float, bounds: tu
     )
     if needs.seeds or needs.videos:
         return needs
-    pairs = [(seeds, count) for seeds in more_seeds if (count := fewest_videos(seeds))]
-    # A seed costs a training, so it weighs more than videos do.
+    return _cheapest((seeds, count) for seeds in more_seeds if (count := fewest_videos(seeds)))
+
+
+def enough_for_all(needs: Sequence[Needs]) -> Needs:
+    seeds, videos = [each.seeds or 0 for each in needs], [each.videos or 0 for each in needs]
+    if all(seeds) or all(videos):
+        return Needs(max(seeds) if all(seeds) else None, max(videos) if all(videos) else None)
+    pairs = ((count, max(each.videos_with(count) for each in needs)) for count in SEEDS)
+    return _cheapest((count, int(most)) for count, most in pairs if most < math.inf)
+
+
+def enough_for_one(needs: Sequence[Needs]) -> Needs:
+    seeds = min((each.seeds for each in needs if each.seeds), default=None)
+    videos = min((each.videos for each in needs if each.videos), default=None)
+    return Needs(seeds, videos) if seeds or videos else _cheapest(each.both for each in needs if each.both)
+
+
+def _cheapest(pairs: Iterable[tuple[int, int]]) -> Needs:
+    """Of seeds and videos. A seed costs a training, so it weighs more than videos do."""
     return Needs(both=min(pairs, key=lambda pair: pair[0] ** 2 * pair[1], default=None))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from vos_core.statistics.effects import Effect
 from vos_core.statistics.intervals import ALPHA, Estimate
-from vos_core.statistics.needs import Needs
+from vos_core.statistics.needs import Needs, enough_for_all, enough_for_one
 
 
 @dataclass(frozen=True)
@@ -48,9 +48,19 @@ class Claim:
         cases = [(findings == "against").any(0), (findings == "needs seeds").any(0), (findings == "for").all(0)]
         return np.select(cases, ["contradicted", "needs seeds", "supported"], "unresolved")
 
+    def leans_for(self, effect: Effect) -> bool:
+        low, high = self.bounds
+        return low < effect.value < high
+
     def needs(self, effect: Effect) -> Needs:
         """To settle a contrast on the side where it now lies."""
-        low, high = self.bounds
-        if low < effect.value < high:
+        if self.leans_for(effect):
             return effect.needs_for(self.level_for, self.bounds)
+        low, high = self.bounds
         return effect.needs_for(self.level_against, (-np.inf, low) if effect.value <= low else (high, np.inf))
+
+    def needs_for_verdict(self, effects: Sequence[Effect]) -> Needs:
+        """Of an unresolved claim. One contrast that leans against it would contradict it; support needs them all."""
+        if against := [effect for effect in effects if not self.leans_for(effect)]:
+            return enough_for_one([self.needs(effect) for effect in against])
+        return enough_for_all([self.needs(effect) for effect in effects if self.finding(effect.estimate) != "for"])

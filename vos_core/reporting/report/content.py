@@ -82,7 +82,7 @@ def describe_table(table: ResultTable, formatted: FormattedTable, figures: list[
 def describe_claims(claims: FormattedClaims) -> dict[str, Any]:
     each = [
         {"name": claim.name, "text": claim.text, "verdict": claim.verdict, "tally": claim.tally}
-        | {"contrasts": _as_shown(claim.contrasts)}
+        | {"toSettle": claim.to_settle, "contrasts": _as_shown(claim.contrasts)}
         for claim in claims.each
     ]
     return {"caption": claims.summary.caption, "notes": claims.summary.notes, "each": each}

@@ -27,7 +27,8 @@ RULES = [
     "A contrast is against the claim if none of its corrected interval agrees with the claim. One is enough to "
     "contradict a claim, so that interval is corrected for the number of contrasts in the claim.",
     "Any other claim is unresolved. That means that this study cannot tell, not that there is no difference.",
-    f'"To settle" gives {SETTLING}.',
+    f'"To settle" gives {SETTLING}. For a whole claim, it is enough to settle one contrast that now leans against it, '
+    "or, if none does, to give each of its contrasts that chance.",
 ]
 OF_THE_PAPER = (
     "The paper's differences are those of Guo et al. 2019 on DAVIS 2017, not results of this study. Brackets say "
@@ -43,6 +44,7 @@ class FormattedClaim:
     text: str
     verdict: str  # or why there is none
     tally: str  # how many of its contrasts hold; empty if none was tested
+    to_settle: str  # empty unless seeds or videos are all that it lacks
     contrasts: FormattedTable
 
 
@@ -60,15 +62,14 @@ def format_claims(publication: dict[str, Any], cells: Cells) -> FormattedClaims:
     cells_by_claim = [[cells[name] for name in claim["cells"]] for claim in claims if not claim["left_out"]]
     table = _as_table(dict.fromkeys(cell for some in cells_by_claim for cell in some))
     of_the_paper = [OF_THE_PAPER, *notes.on_the_paper(table, claim_departures(cells_by_claim))]
+    lines = [(claim.name, claim.text, claim.verdict, claim.tally, claim.to_settle) for claim in each]
     summary = FormattedTable(
         name="",
         stem="claims",
         title=f"{PARTIAL}: Claims" if table.is_partial else "Claims",
         caption=caption(table, publication["study"]),
-        headings=[Heading(text, numeric=False) for text in ("", "Claim", "Verdict", "Contrasts")],
-        groups=[
-            [[TableEntry(text) for text in (claim.name, claim.text, claim.verdict, claim.tally)] for claim in each]
-        ],
+        headings=[Heading(text, numeric=False) for text in ("", "Claim", "Verdict", "Contrasts", "To settle")],
+        groups=[[[TableEntry(text) for text in line] for line in lines]],
         notes=[
             *RULES,
             *on_outcomes([outcome for some in outcomes.values() for outcome in some]),
@@ -124,7 +125,7 @@ def _format_claim(claim: dict[str, Any], outcomes: list[Outcome], cells: Cells) 
         name="", stem="", title="", caption="", headings=headings, groups=[rows], notes=list(_notes(claim, cells))
     )
     verdict, tally = _verdict(claim, outcomes, test, cells), _tally(outcomes, test)
-    return FormattedClaim(claim["name"], claim["text"], verdict, tally, contrasts)
+    return FormattedClaim(claim["name"], claim["text"], verdict, tally, _to_settle(outcomes, test), contrasts)
 
 
 def _verdict(claim: dict[str, Any], outcomes: list[Outcome], test: Claim, cells: Cells) -> str:
@@ -155,6 +156,19 @@ def _tally(outcomes: list[Outcome], test: Claim) -> str:
     }
     others = [f"{count} {word}" for word, count in counts.items() if count]
     return ", ".join([f"{findings.count('for')} of {len(outcomes)} hold", *others])
+
+
+def _to_settle(outcomes: list[Outcome], test: Claim) -> str:
+    effects = effects_among(outcomes)
+    if len(effects) < len(outcomes):
+        return ""
+    verdict = test.verdict([effect.estimate for effect in effects])
+    if verdict in ("supported", "contradicted"):
+        return ""
+    needs = describe_needs(effects, test.needs_for_verdict(effects))
+    if verdict == "needs seeds":
+        return needs
+    return f"{needs} (it leans {'for' if all(map(test.leans_for, effects)) else 'against'})"
 
 
 def _notes(claim: dict[str, Any], cells: Cells) -> Iterator[str]:
@@ -198,7 +212,7 @@ def _entries(contrast: dict[str, Any], outcome: Outcome, test: Claim) -> list[Ta
         TableEntry(difference, link=link),
         *(TableEntry(bracketed(outcome.interval_at(level)), link=link) for level in levels),
         TableEntry(finding, bold=is_settled),
-        TableEntry("" if is_settled else describe_needs(outcome, test.needs(outcome))),
+        TableEntry("" if is_settled else describe_needs([outcome], test.needs(outcome))),
     ]
 
 

@@ -74,16 +74,16 @@ def on_caveat(outcomes: Sequence[Outcome]) -> str:
 
 def what_would_settle(effect: Effect) -> str:
     """Empty if it is significant already."""
-    return "" if effect.is_significant else describe_needs(effect, effect.needs)
+    return "" if effect.is_significant else describe_needs([effect], effect.needs)
 
 
-def describe_needs(effect: Effect, needs: Needs) -> str:
-    if effect.basis == "unmeasured":
+def describe_needs(effects: Sequence[Effect], needs: Needs) -> str:
+    if any(effect.basis == "unmeasured" for effect in effects):
         return "a second seed first"
     if needs.both:
         return f"{counted(needs.both[0], 'seed')} and {counted(needs.both[1], 'video')}"
     alone = [counted(count, noun) for count, noun in ((needs.seeds, "seed"), (needs.videos, "video")) if count]
-    limits = [counted(SEEDS[-1], "seed")] if effect.covers_retraining else []
+    limits = [counted(SEEDS[-1], "seed")] if any(effect.covers_retraining for effect in effects) else []
     return ", or ".join(alone) or f"not even {' and '.join([*limits, counted(VIDEOS[-1], 'video')])}"
 
 

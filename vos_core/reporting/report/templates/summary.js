@@ -71,13 +71,14 @@ function ranking({ cells: ranked }) {
 }
 
 function claimsSection({ caption, notes, each }) {
-  const claim = ({ name, text, verdict, tally, contrasts }) =>
+  const claim = ({ name, text, verdict, tally, toSettle, contrasts }) =>
     folded(
       [
         el("span", {}, el("b", {}, `${name}. `), text),
         faint(tally),
         el("span", { class: "verdict", "data-verdict": verdict }, verdict),
       ],
+      toSettle !== "" && note(`To settle: ${toSettle}.`),
       formattedTable(contrasts),
       list(contrasts.notes),
     );
