@@ -46,6 +46,11 @@ def test_planted_effects_give_each_verdict(fabricate):
         "equal-to-a-hair": (claim(level, margin=0.01), "unresolved"),
         "on-the-margin": (claim(("stm-mi", "msk-m"), margin=1), "unresolved"),
         "unequal": (claim(level, down, margin=1), "contradicted"),
+        "large": (claim(up, at_least=4), "supported"),
+        "too-large": (claim(up, at_least=6), "contradicted"),
+        "on-the-threshold": (claim(up, at_least=5), "unresolved"),
+        "small": (claim(level, down, at_most=1), "supported"),
+        "too-small": (claim(level, up, at_most=4), "contradicted"),
         "larger-gain": ({"text": "It gains more.", "contrasts": [gain]}, "contradicted"),
     }
     study = fabricate(seeds=[0, 1, 2], **own_table(*levels, claims={name: c for name, (c, _) in claims.items()}))
@@ -115,3 +120,8 @@ def test_a_claim_says_which_side_had_which_training(fabricate):
 def test_a_claim_about_no_cell_is_refused(fabricate):
     with pytest.raises(InputError, match=r"claim mine: there is no cell 'stm-rev'. Did you mean 'stm-ref'"):
         fabricate(tables=[2], matrix={"claims": {"mine": claim(("stm-rev", "stm-mi"))}})
+
+
+def test_a_claim_with_two_bounds_is_refused(fabricate):
+    with pytest.raises(InputError, match="only one of margin, at_least and at_most"):
+        fabricate(tables=[2], matrix={"claims": {"mine": claim(("stm-ref", "stm-mi"), margin=1, at_most=0)}})

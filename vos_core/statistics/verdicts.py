@@ -12,14 +12,18 @@ from vos_core.statistics.needs import Needs, enough_for_all, enough_for_one
 
 @dataclass(frozen=True)
 class Claim:
-    """That every contrast is above zero or, with a margin, within so much of zero."""
+    """That every contrast is above zero; or else within a margin of zero, or above or below some other value."""
 
     contrasts: int
     margin: float | None = None
+    at_least: float | None = None
+    at_most: float | None = None
 
     @property
     def bounds(self) -> tuple[float, float]:
-        return (0, np.inf) if self.margin is None else (-self.margin, self.margin)
+        if self.margin is not None:
+            return -self.margin, self.margin
+        return (self.at_least or 0, np.inf) if self.at_most is None else (-np.inf, self.at_most)
 
     @property
     def level_for(self) -> float:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, Field, FiniteFloat, StringConstraints, model_validator
 
 from vos_core.kinds import KINDS
 from vos_core.study.recipe import WHOLE_VALUES, Positive, Section
@@ -134,6 +134,16 @@ class Claim(Section):
     """The differences in G that it says are all above zero."""
     margin: Positive | None = None
     """Makes it a claim of equivalence: that all of them lie within so many points of zero."""
+    at_least: FiniteFloat | None = None
+    """Makes it the claim that all of them lie above so many points."""
+    at_most: FiniteFloat | None = None
+    """Makes it the claim that all of them lie below so many points."""
+
+    @model_validator(mode="after")
+    def _has_one_bound(self) -> Self:
+        if sum(bound is not None for bound in (self.margin, self.at_least, self.at_most)) > 1:
+            raise ValueError("a claim has only one of margin, at_least and at_most; make it two claims")
+        return self
 
     @property
     def cells(self) -> list[str]:

@@ -11,6 +11,7 @@ from vos_core.study.matrix import Row, Table
 from vos_core.study.style import Style, TableStyle
 
 BY_DATASET = "Give them by data set, as in masks: {davis: FOLDER, mose: FOLDER}."
+GENERATED_VIDEOS = "generated videos"  # what a publication calls the data set `davis` when it is generated
 
 Described = Mapping[str, Any]  # as a publication holds it
 Sweep = dict[str, dict[str, str]]  # a grid's cells, each with its value of every swept setting as a label
@@ -104,7 +105,7 @@ def shown_measures(
     shown, faults = {}, []
     for dataset, measures in offered.items():
         data = cells[next(iter(evaluations[dataset].values()))]["evaluated_on"]
-        data_name = dataset or ("davis" if data["generated"] else data["dataset"])
+        data_name = dataset or ("davis" if data["dataset"] == GENERATED_VIDEOS else data["dataset"])
         default = measures[:1] if len(offered) > 1 else measures
         if isinstance(style.measures, dict):
             wanted = style.measures.get(data_name) or style.measures.get(data_name.partition("/")[0]) or default

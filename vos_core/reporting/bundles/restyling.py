@@ -61,7 +61,9 @@ def _merged(study: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
     for name, changes in given.get("tables", {}).items():
         if name in tables and isinstance(changes, dict) and "columns" in changes:
             del tables[name]["columns"]  # their order says which label is which, so they do not merge
-    claims = {claim["name"]: {key: claim[key] for key in Claim.model_fields} for claim in study["claims"]}
+    claims = {
+        claim["name"]: {key: claim[key] for key in Claim.model_fields if key in claim} for claim in study["claims"]
+    }
     own = {"cells": {}, "tables": tables, "claims": claims, "style": study["style"], "layout": study["layout"]}
     matrix = merge(own, given)
     return matrix | {"tables": {name: table for name, table in matrix["tables"].items() if table is not None}}

@@ -8,6 +8,7 @@ from vos_core.reporting.runs import CellResult
 from vos_core.reporting.tables.phrases import counted
 from vos_core.reporting.tables.rows import ResultTable
 from vos_core.reporting.tables.settings import is_sam2
+from vos_core.study.tables import GENERATED_VIDEOS
 
 DAVIS_VAL = {"videos": 30, "frames": 1999, "objects": 61}
 SPARSE_LAYOUTS = ("youtube_vos", "folders", "lvos", "vost", "sav")  # these may leave frames unannotated
@@ -57,7 +58,7 @@ def evaluated_data(cell: CellResult) -> EvaluatedData:
     videos = counted(counts["videos"], "video") if counts else ""
     official_name = f"DAVIS 2017 {split['split']}"
     if split["generated"]:
-        name = f"generated {'held-out train' if split['holdout'] else split['split']} videos, not DAVIS"
+        name = f"{_generated(split)} {'held-out train' if split['holdout'] else split['split']} videos, not DAVIS"
         return EvaluatedData(name, name, sizes=sizes, is_stand_in=True)
     if split["official"] and not split["holdout"] and counts in (None, DAVIS_VAL):
         return EvaluatedData(official_name, official_name)
@@ -87,10 +88,15 @@ def data_heading(part: ResultTable) -> str:
     cell = next((cell for cell in part.cells if cell.status != "pending"), part.cells[0])
     split, data = cell.evaluated_on, evaluated_data(cell)
     if split["generated"]:
-        return f"Generated {split['split']}"
+        return f"Generated {split['split'] if split['dataset'] == GENERATED_VIDEOS else split['dataset']}"
     if split["holdout"] and data.is_stand_in:
         return f"{split['dataset']} hold-out"
     return f"{data.name} (subset)" if "subset" in data.doubt else data.name
+
+
+def _generated(split: dict[str, Any]) -> str:
+    """A generated task goes by its name."""
+    return "generated" if split["dataset"] == GENERATED_VIDEOS else f"generated {split['dataset']}"
 
 
 def _name(split: dict[str, Any]) -> str:
@@ -150,7 +156,7 @@ def _video_counts(cell: CellResult) -> list[int | None]:
 def _training_set(cell: CellResult, split: dict[str, Any], videos: int | None) -> str:
     is_stills = split["dataset"] == "stills"
     if split["generated"]:
-        name = "generated still images" if is_stills else "generated videos"
+        name = "generated still images" if is_stills else f"{_generated(split)} videos"
     elif split["official"]:
         name = "the rest of DAVIS 2017 train" if split["holdout"] else "DAVIS 2017 train"
     elif is_stills:

@@ -20,10 +20,11 @@ from vos_core.statistics.verdicts import Claim
 MINUS = " \N{MINUS SIGN} "
 RULES = [
     "Each claim is tested by contrasts: differences between two cells (configurations) of the study, in the leading "
-    "measure, such as G, the mean of J and F. It says that all of them are above zero or, if it has a margin, within "
-    "that margin of zero.",
-    "A contrast is for the claim, and holds, if its 95 % interval lies above zero, or its 90 % interval within the "
-    "margin (two one-sided tests). A claim is supported only if every contrast holds, so this needs no correction.",
+    "measure, such as G, the mean of J and F. It says that all of them are above zero, unless it gives a threshold, "
+    "or a margin within which they lie.",
+    "A contrast is for the claim, and holds, if all of its 95 % interval agrees with the claim, or its 90 % interval "
+    "lies within the margin (two one-sided tests). A claim is supported only if every contrast holds, so this needs no "
+    "correction.",
     "A contrast is against the claim if none of its corrected interval agrees with the claim. One is enough to "
     "contradict a claim, so that interval is corrected for the number of contrasts in the claim.",
     "Any other claim is unresolved. That means that this study cannot tell, not that there is no difference.",
@@ -105,7 +106,7 @@ def _comparison(contrast: dict[str, Any], cells: Cells) -> Comparison:
 
 
 def _format_claim(claim: dict[str, Any], outcomes: list[Outcome], cells: Cells) -> FormattedClaim:
-    test = Claim(len(outcomes), claim["margin"])
+    test = Claim(len(outcomes), claim["margin"], claim.get("at_least"), claim.get("at_most"))
     measures = ["G" if claim["left_out"] else cells[each["cell"]].measure_names[0] for each in claim["contrasts"]]
     has_paper = _mirrors_the_paper(claim)
     headings = [
@@ -122,7 +123,13 @@ def _format_claim(claim: dict[str, Any], outcomes: list[Outcome], cells: Cells) 
         for contrast, outcome, measure in zip(claim["contrasts"], outcomes, measures, strict=True)
     ]
     contrasts = FormattedTable(
-        name="", stem="", title="", caption="", headings=headings, groups=[rows], notes=list(_notes(claim, cells))
+        name="",
+        stem="",
+        title="",
+        caption="",
+        headings=headings,
+        groups=[rows],
+        notes=[*_on_bounds(test), *_notes(claim, cells)],
     )
     verdict, tally = _verdict(claim, outcomes, test, cells), _tally(outcomes, test)
     return FormattedClaim(claim["name"], claim["text"], verdict, tally, _to_settle(outcomes, test), contrasts)
@@ -171,9 +178,15 @@ def _to_settle(outcomes: list[Outcome], test: Claim) -> str:
     return f"{needs} (it leans {'for' if all(map(test.leans_for, effects)) else 'against'})"
 
 
+def _on_bounds(test: Claim) -> Iterator[str]:
+    if test.margin is not None:
+        yield f"This claim has a margin: it says that every contrast lies within ±{test.margin:g} of zero."
+    for side, threshold in (("above", test.at_least), ("below", test.at_most)):
+        if threshold is not None:
+            yield f"This claim has a threshold: it says that every contrast lies {side} {threshold:g}."
+
+
 def _notes(claim: dict[str, Any], cells: Cells) -> Iterator[str]:
-    if claim["margin"] is not None:
-        yield f"This claim has a margin: it says that every contrast lies within ±{claim['margin']:g} of zero."
     if claim["left_out"]:
         yield f"This study does not run {listed(claim['left_out'])}."
         return
