@@ -39,7 +39,7 @@ from vos_core.training.training_set import Part, TrainingSet
 
 PLAIN = {"precision": "fp32", "tuned": False}
 TRAINING_SECONDS = 2
-WARM_UP_FRAMES = 24
+WARM_UP_FRAMES = 32  # until SAM's memory is full, and its calls are recorded
 
 
 @dataclass(frozen=True)
@@ -59,16 +59,15 @@ class Case:
     threads: int
     steps: int = 0  # of the whole stage
     micro_batch: int | None = None
-    eager: bool = False  # on a GPU: as a study runs without compute.cuda_graphs and compute.compile
+    compile: bool = True  # in training on a GPU, as the `paper` study does
     tricks: Sequence[Trick] | None = None  # None is the runtime's own choice
 
     @property
     def plain(self) -> "Case":
-        return replace(self, settings=self.settings | {"numerics": PLAIN}, eager=True)
+        return replace(self, settings=self.settings | {"numerics": PLAIN})
 
     def runtime(self) -> Runtime:
-        graphs = not self.eager
-        return Runtime(**self.settings["numerics"], cuda_graphs=graphs, compile=graphs, tricks=self.tricks)
+        return Runtime(**self.settings["numerics"], cuda_graphs=True, compile=self.compile, tricks=self.tricks)
 
     def work(self, scratch: Path) -> Iterator[tuple[int, float]]:
         """Endless rounds, each giving its number of frames or samples, and the seconds that it waited for data."""
@@ -116,7 +115,7 @@ def measure(cases: Sequence[Case]) -> list[Figures]:
 
 def _measure(all_ready: Any, turn: Any, case: Case) -> Figures:
     on_gpu = torch.cuda.is_available()
-    recorded, counter = on_gpu and not case.eager, flop_counter()
+    recorded, counter = on_gpu and case.settings["numerics"]["tuned"], flop_counter()
     torch.set_num_threads(case.threads)
     cv2.setNumThreads(case.threads)
     with tempfile.TemporaryDirectory() as scratch:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -60,20 +61,14 @@ def compared(names: Sequence[str], plain: Sequence[Figures], tuned: Sequence[Fig
     ]
 
 
-def add_eager_rates(rows: list[dict[str, Any]], cases: Sequence[Case]) -> None:
-    """On a GPU, "tuned" has CUDA graphs and compiling, which a study must ask for. This is what it gets otherwise."""
-    if ON_GPU:
-        for row, figures in zip(rows, measure([replace(case, eager=True) for case in cases]), strict=True):
-            row["tuned, eager"] = figures.per_second
-
-
 def inference(scratch: Path, study: str) -> Iterator[Table]:
     cells = [*METHODS, "stm_fast"] if study == "paper" else METHODS
-    cases = [case_of(scratch, study, cell, "infer") for cell in cells]
-    figures = measure([*cases, *(case.plain for case in cases[:3])])
-    tuned, plain = figures[: len(cases)], figures[len(cases) :]
-    rows = compared(cells, [*plain, plain[-1]][: len(cases)], tuned)  # stm_fast stands against the plain paper STM
-    add_eager_rates(rows, cases)
+    cases = {cell: case_of(scratch, study, cell, "infer") for cell in cells}
+    if ON_GPU and study == "paper":  # on a CPU, the suite `sam2` times it
+        cases["sam"] = case_of(scratch, "modern", "sam", "infer")
+    baselines = [cases["stm-ref" if cell == "stm_fast" else cell].plain for cell in cases]
+    figures = measure([*cases.values(), *baselines])
+    rows = compared([*cases], figures[len(cases) :], figures[: len(cases)])
     yield f"Inference at `{study}` size: frames per second, 480p, 2 objects, files to files", rows
 
 
@@ -81,15 +76,21 @@ def training(scratch: Path, study: str) -> Iterator[Table]:
     projected = ON_GPU and study == "paper"
     others = [(cell, "train") for cell in ("feel-mi", "stm-mi", "stm_fast")] if projected else []
     cases = [case_of(scratch, study, cell, stage) for cell, stage in TRAININGS + others]
-    figures = measure([*cases, *(case.plain for case in cases[: len(TRAININGS)])])
-    tuned, plain = figures[: len(cases)], figures[len(cases) :]
+    uncompiled = [replace(case, compile=False) for case in cases[: len(METHODS)]] if ON_GPU else []
+    figures = iter(measure([*cases, *uncompiled, *(case.plain for case in cases[: len(TRAININGS)])]))
+    tuned, without_compiling, plain = (
+        list(islice(figures, len(cases))),
+        list(islice(figures, len(uncompiled))),
+        [*figures],
+    )
     names = [f"{cell}, {stage}" for cell, stage in TRAININGS + others]
     rows = compared(names[: len(plain)], plain, tuned[: len(plain)])
     rows += [{"work": name, "tuned": f.per_second} for name, f in list(zip(names, tuned, strict=True))[len(plain) :]]
     for row, fast in zip(rows, tuned, strict=True):
         row |= {"tuned GB": fast.peak_gb, "% waiting": 100 * fast.waiting}
         row |= {"first step s": fast.warm_up_seconds} if ON_GPU else {}
-    add_eager_rates(rows, cases)
+    for row, figure in zip(rows, without_compiling, strict=False):
+        row["without compiling"] = figure.per_second
     yield f"Training at `{study}` size: samples per second, loading included", rows
     if projected:
         yield "The `paper` study, projected from the tuned rates", projection(plan_of(scratch, study), cases, tuned)

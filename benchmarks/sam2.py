@@ -14,23 +14,27 @@ from benchmarks.videos import write_video
 from vos_core.data.cores import usable_cores
 from vos_core.data.video import Video
 from vos_core.models import weights
-from vos_core.models.sam2_weights import published_weights
-from vos_core.propagation.segment import sam2_tracker
-from vos_core.study.sam2 import RELEASES
+from vos_core.propagation.tracker import Tracker
+from vos_core.runtime.inference import for_inference
+from vos_core.runtime.runtime import Runtime
+from vos_core.study.recipe import Infer
+from vos_core.study.sam2 import RULES
 
 MEMORY_FRAMES = 7
-MOST_FRAMES, ENOUGH_SECONDS = (30 if ON_GPU else 4), 10
+MOST_FRAMES, ENOUGH_SECONDS = (60 if ON_GPU else 4), 10
 
 
 def against_stock(scratch: Path, resolution: int) -> Iterator[Table]:
     from benchmarks.stock_sam2 import StockTracker, stock_model  # the other suites need not import transformers
 
     torch.set_num_threads(min(8, usable_cores()))
-    tensors, rows = weights.load_tensors(published_weights(RELEASES["tiny"])), []
+    settings = {"method": "sam2", "cues": "M+I+Ref", "network": {"resolution": resolution}, "options": {"size": "tiny"}}
+    runtime, rows = Runtime(cuda_graphs=True), []
     for objects in (2, 10):
-        video, ours = write_video(scratch, 480, objects, 1), sam2_tracker("tiny", resolution, square=True)
-        dtype = torch.bfloat16 if ours.runtime.precision == "bf16" else torch.float32
-        stock = StockTracker(stock_model("tiny", resolution, tensors, dtype, ours.runtime.device))
+        video, model = write_video(scratch, 480, objects, 1), weights.build(settings)
+        dtype = torch.bfloat16 if runtime.precision == "bf16" else torch.float32
+        stock = StockTracker(stock_model("tiny", resolution, model.state_dict(), dtype, runtime.device))
+        ours = Tracker(for_inference(runtime, model), Infer(**RULES), runtime)
         fill_memory(ours, video, lambda image, frames, *_: image.expand(len(frames[0][0].tokens), -1, -1, -1))
         fill_memory(stock, video, lambda current_vision_features, **_: current_vision_features.transpose(0, 1)[None])
         with flop_counter() as counter:

@@ -17,9 +17,7 @@ from benchmarks.models import ON_GPU, Table, case_of
 from vos_core.data.masks import write_mask
 from vos_core.propagation.tracker import Tracker
 from vos_core.runtime.devices import fastest_precision
-from vos_core.runtime.group_norm import use_channels_last_group_norm
 from vos_core.runtime.inference import default_tricks, for_inference
-from vos_core.runtime.mix_first import use_mix_first
 from vos_core.runtime.runtime import Runtime
 from vos_core.runtime.training import training_tricks
 from vos_core.runtime.tricks import Trick
@@ -73,7 +71,7 @@ def compare(case: Case, scratch: Path) -> Iterator[dict[str, Any]]:
 def _case(scratch: Path, cell: str, stage: str, precision: str) -> Case:
     case = case_of(scratch, "paper", cell, stage)
     settings = case.settings | {"numerics": {"precision": precision, "tuned": True}}
-    return replace(case, settings=settings, eager=True, threads=case.threads if ON_GPU else 1)
+    return replace(case, settings=settings, threads=case.threads if ON_GPU else 1)
 
 
 def _usual(case: Case, runtime: Runtime) -> list[Trick]:
@@ -83,8 +81,6 @@ def _usual(case: Case, runtime: Runtime) -> list[Trick]:
 def _applicable(case: Case) -> list[Trick]:
     """Those that are meant for this device, and find a layer to change in this model."""
     tricks = _usual(case, case.runtime())
-    if ON_GPU:
-        tricks += [use_mix_first, use_channels_last_group_norm]
     model, applicable = case.build(), []
     for trick in tricks:
         before = [type(layer) for layer in model.modules()]

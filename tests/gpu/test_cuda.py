@@ -1,6 +1,7 @@
 """The tuned path on a real GPU, against the plain one on the CPU."""
 
 import json
+from dataclasses import replace
 
 import pytest
 import torch
@@ -56,7 +57,7 @@ def test_inference_follows_the_cpu_through_one_video_after_another(generated_vid
         model = model_on(runtime := Runtime(precision, cuda_graphs=graphs), method)
         for _ in range(2):
             assert (follow(model, runtime, generated_video, **rules) - expected).abs().mean() < tolerance
-        assert isinstance(model.encode, Replayed) == (graphs and method != "feelvos")
+        assert isinstance(model.encode, Replayed) == graphs
 
 
 @with_and_without_graphs
@@ -105,6 +106,23 @@ def test_compiled_training_has_the_cpus_gradients(clips, method, graphs):
     found = flat(gradients(settings, clips, from_own_predictions, runtime, steps=EAGER_CALLS + 2))
     assert torch._dynamo.utils.counters["aot_autograd"]["total"] > before
     assert (found - expected).norm() < 0.02 * expected.norm()
+
+
+@pytest.mark.skipif(fastest_precision() != "bf16", reason="the tricks are for bf16")
+@pytest.mark.parametrize("backbone", ["resnet18", "resnet50"])
+def test_the_tricks_stay_as_near_to_fp32_as_bf16_alone(generated_video, backbone):
+    def fed_back(runtime):
+        torch.manual_seed(0)
+        model = weights.build(model_settings("feelvos", backbone=backbone, stages=4, width=128, head_start=True))
+        for layer in model.modules():
+            if isinstance(layer, torch.nn.BatchNorm2d):  # timm starts each block's last one at zero
+                layer.weight.data.uniform_(0.3, 0.6)
+        return follow(
+            for_inference(runtime, model), runtime, replace(generated_video, frames=generated_video.frames[:3])
+        )
+
+    exact, alone, with_tricks = map(fed_back, [Runtime("fp32"), Runtime("bf16", tricks=[]), Runtime("bf16")])
+    assert 0 < (with_tricks - exact).abs().mean() < 2 * (alone - exact).abs().mean()
 
 
 def test_recordings_of_many_shapes_do_not_overwrite_each_other():

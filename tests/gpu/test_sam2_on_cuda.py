@@ -28,6 +28,17 @@ def test_inference_follows_the_cpu(options, tuned):
     assert error(logits_of(model_on(runtime, **options), runtime, frames[:3], {0: labels}), expected[:2]) < 0.1
 
 
+@pytest.mark.parametrize("options", [{"pointers": 3}, {"square": False, "pointers": 0}, {"cues": "M"}])
+def test_cuda_graphs_change_nothing_through_videos_of_two_sizes(options):
+    eager, replayed = Runtime("fp32", cuda_graphs=False), Runtime("fp32", cuda_graphs=True)
+    plain, model = model_on(eager, **options), model_on(replayed, **options)
+    for size in [(64, 100), (64, 64), (64, 100)]:
+        frames, labels = clip(18, size)
+        expected = logits_of(plain, eager, frames, {0: labels})
+        assert error(logits_of(model, replayed, frames, {0: labels}), expected) < 1e-4
+    assert model.encode.recordings and model.segment.recordings and model.memorise.recordings
+
+
 def test_no_frame_waits_for_the_gpu():
     (frames, labels), runtime = clip(4), Runtime()
     tracker = Tracker(model_on(runtime), Infer(**RULES), runtime)

@@ -17,7 +17,7 @@ from vos_core.jobs.execution import open_job
 from vos_core.models import weights
 from vos_core.propagation.tracker import PLAIN_RULES, Tracker
 from vos_core.runtime.cuda_graphs import EAGER_CALLS, MOST_GRAPHS, Replayed
-from vos_core.runtime.inference import default_tricks, for_inference, with_cuda_graphs
+from vos_core.runtime.inference import default_tricks, for_inference
 from vos_core.runtime.runtime import Runtime, wrap_calls
 from vos_core.runtime.sam2 import use_fast_sam2
 
@@ -71,13 +71,17 @@ def test_no_graph_is_freed_while_another_on_its_stream_can_be_replayed(graphs):
     assert graphs.freed == graphs.made
 
 
-def test_a_growing_memory_is_not_recorded(graphs):
+def test_a_growing_memory_is_not_recorded(graphs, monkeypatch):
+    monkeypatch.setattr(Runtime, "records", lambda self, model: True)
     runtime, frame = Runtime("fp32"), np.ones((48, 64, 3), np.uint8)
-    model = with_cuda_graphs(for_inference(runtime, weights.build(model_settings("stm"))))
-    tracker = Tracker(model, PLAIN_RULES.model_copy(update={"memory_every": EAGER_CALLS + 2}), runtime)
-    for index in range(20):
+    model = for_inference(runtime, weights.build(model_settings("stm")))
+    tracker = Tracker(model, PLAIN_RULES.model_copy(update={"memory_every": 5, "memory_cap": 5}), runtime)
+    for index in range(25):
         tracker.step(frame, None if index else frame[..., 0])
-    assert graphs.made == 4  # encode, remember, update_state, and segment until the first frame is kept
+    assert graphs.made == 2  # of `encode` and `memorise`
+    for _ in range(2 * EAGER_CALLS):
+        tracker.step(frame)
+    assert graphs.made == 3  # the memory is full
 
 
 def test_stm_with_every_new_part_is_traced_whole_by_the_compiler():

@@ -85,6 +85,7 @@ def _run(arguments: list[str], not_its_own: list[socket.socket]) -> None:
 
 
 if __name__ == "__main__":
+    os.environ["PYTORCH_NVML_BASED_CUDA_CHECK"] = "1"  # no import may start CUDA, which must first see a job's lease
     serve(socket.socket(fileno=int(sys.argv[1])))
     for child in multiprocessing.active_children():
         child.join()

@@ -59,7 +59,7 @@ def _on_leased_devices(context: "Context") -> None:
     if not stage.on_device:
         return call_stage(context)
     count = context.setup.compute.devices if stage.spans_devices else 1
-    with lease(count) as leased:
+    with lease(count, context.setup.compute.jobs_per_gpu) as leased:
         if leased:
             require_cuda()
         return call_stage(context) if count == 1 else spawn(context, count)

@@ -1,4 +1,4 @@
-"""Concurrent jobs on one machine each lease GPUs of their own. The lease ends with the process, however that ends."""
+"""Concurrent jobs on one machine each lease a place on a GPU. The lease ends with the process, however that ends."""
 
 import os
 import shutil
@@ -8,7 +8,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from itertools import takewhile
+from itertools import product, takewhile
 from pathlib import Path
 from urllib.parse import quote
 
@@ -30,8 +30,8 @@ def visible_devices() -> list[str]:
 
 
 @contextmanager
-def lease(count: int) -> Iterator[list[str]]:
-    """Wait for `count` free GPUs and make only those visible. On a machine without any, this leases nothing."""
+def lease(count: int, jobs_per_gpu: int = 1) -> Iterator[list[str]]:
+    """Wait for a place on `count` GPUs and make only those visible. On a machine without any, this leases nothing."""
     devices = visible_devices()
     if not devices:
         yield []
@@ -48,10 +48,10 @@ def lease(count: int) -> Iterator[list[str]]:
     while True:
         with ExitStack() as held:  # all or none, so that two jobs never each hold half of what they need
             leased: list[str] = []
-            for device in devices:
-                if len(leased) < count:
+            for place, device in product(range(jobs_per_gpu), devices):  # each GPU gets one job before any gets two
+                if len(leased) < count and device not in leased:
                     with suppress(Timeout):
-                        held.enter_context(FileLock(locks / f"{quote(device, safe='')}.lock", timeout=0))
+                        held.enter_context(FileLock(locks / f"{quote(device, safe='')}-{place}.lock", timeout=0))
                         leased.append(device)
             if len(leased) == count:
                 os.environ[VISIBLE] = ",".join(leased)

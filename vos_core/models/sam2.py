@@ -7,7 +7,11 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from transformers.models.sam2_video.modeling_sam2_video import Sam2VideoModel, get_1d_sine_pe
+from transformers.models.sam2_video.modeling_sam2_video import (
+    Sam2VideoModel,
+    Sam2VideoPositionEmbeddingSine,
+    get_1d_sine_pe,
+)
 
 from vos_core.component import setting
 from vos_core.data.masks import objects_in
@@ -36,7 +40,8 @@ class Sighting(NamedTuple):
 
 
 class State(NamedTuple):
-    frames: int = 0  # remembered so far
+    frames: Tensor  # remembered so far; a tensor, so that one CUDA graph serves every frame
+    only_given: bool = False  # whether the given frame is all that is remembered
     reference: Tensor | None = None  # the given frame's pointer
     recent: tuple[Tensor, ...] = ()  # the last frames' pointers, the newest first
     sighting: Sighting | None = None  # of a frame that is segmented, and not yet remembered
@@ -69,8 +74,13 @@ class Sam2(Method[Features, Any]):
         self.memory_temporal_positional_encoding = stock.memory_temporal_positional_encoding
         self.temporal_positional_encoding_projection_layer = stock.temporal_positional_encoding_projection_layer
         self.occlusion_spatial_embedding_parameter = stock.occlusion_spatial_embedding_parameter
+        self.position_codes: dict[Any, Tensor] = {}
         self.register_buffer("mean", torch.tensor([0.485, 0.456, 0.406]).view(3, 1, 1), persistent=False)
         self.register_buffer("std", torch.tensor([0.229, 0.224, 0.225]).view(3, 1, 1), persistent=False)
+
+    @property
+    def static(self) -> bool:
+        return not self.training
 
     def backbone_parameters(self) -> Iterable[nn.Parameter]:
         return list(self.vision_encoder.parameters())
@@ -97,28 +107,28 @@ class Sam2(Method[Features, Any]):
     def remember(self, features: Features, masks: Tensor, others: Tensor) -> MemoryFrame:
         image = features.stride_16.repeat_interleave(masks.shape[1], 0)
         encoded, _ = self.memory_encoder(image, _as_logits(masks.flatten(0, 1)[:, None]))
-        positions = self.memory_encoder.position_encoding((1, *encoded.shape[1:]), encoded.device, torch.float32)
-        return MemoryFrame(encoded.flatten(2).mT, positions.flatten(2).mT)
+        return MemoryFrame(encoded.flatten(2).mT, self._positions(encoded).flatten(2).mT)
 
     def memorise(self, features: Features, masks: Tensor, others: Tensor, state: State | None) -> tuple[Any, State]:
-        state = state or State()
+        is_given = state is None
+        state = state or State(masks.new_zeros(1, dtype=torch.long))
         if not self.uses_previous_image:
             return masks, state
         pointer, visible = state.sighting or self._sighting_of_given(features, masks)
         frame = self.remember(features, masks, others)
         tokens = frame.tokens + ~visible[:, None] * self.occlusion_spatial_embedding_parameter
         frame = self.memory_attention.store(frame._replace(tokens=tokens), features.stride_16.shape[-2:])
-        if self.uses_reference and state.frames == 0:
-            return frame, State(1, reference=pointer)
+        if self.uses_reference and is_given:
+            return frame, State(state.frames + 1, only_given=True, reference=pointer)
         most_recent = max(0, self.pointers - self.uses_reference)
-        return frame, State(state.frames + 1, state.reference, (pointer, *state.recent)[:most_recent])
+        return frame, State(state.frames + 1, reference=state.reference, recent=(pointer, *state.recent)[:most_recent])
 
     def segment(self, features: Features, past: Past[Any]) -> tuple[Tensor, State]:
         image = features.stride_16
         if self.uses_previous_image:
-            positions = self.vision_encoder.neck.position_encoding((1, *image.shape[1:]), image.device, torch.float32)
+            placed = image + 0.1 * self._positions(image)
             time_codes = self.memory_temporal_positional_encoding.flatten(1)
-            image = self.memory_attention(image + 0.1 * positions, _bank(past), time_codes, self._pointers(past.state))
+            image = self.memory_attention(placed, _bank(past), time_codes, self._pointers(past.state))
             logits, sighting = self._decode(features, image)
         else:  # no memory: the previous mask is the prompt for a still image
             image = (image + self.no_memory_embedding.view(-1, 1, 1)).repeat_interleave(past.previous.shape[1], 0)
@@ -147,6 +157,14 @@ class Sam2(Method[Features, Any]):
         pointer = self.object_pointer_proj(tokens[:, 0][best]).where(visible, self.no_object_pointer)
         return masks[:, 0][best], Sighting(pointer, visible)
 
+    def _positions(self, maps: Tensor) -> Tensor:
+        """The sine code of each place, (1, channels, h, w). Each is kept for good, as a CUDA graph may read it."""
+        if (key := (maps.shape[1:], maps.device)) not in self.position_codes:
+            code = Sam2VideoPositionEmbeddingSine(maps.shape[1] // 2, normalize=True)
+            with torch.inference_mode(False):  # training may use it too
+                self.position_codes[key] = code((1, *maps.shape[1:]), maps.device, torch.float32).clone()
+        return self.position_codes[key]
+
     def _decoder_positions(self, image: Tensor) -> Tensor:
         rows, columns = ((torch.arange(side, device=image.device) + 0.5) / side for side in image.shape[-2:])
         with torch.autocast(image.device.type, enabled=False):  # angles need more digits than bf16 has
@@ -167,7 +185,7 @@ class Sam2(Method[Features, Any]):
         ages = torch.arange(1, len(pointers) + 1, device=self.mean.device)
         if state.reference is not None:
             pointers.append(state.reference)
-            ages = F.pad(ages, (0, 1), value=state.frames)
+            ages = torch.cat([ages, state.frames])
         codes = self.temporal_positional_encoding_projection_layer(get_1d_sine_pe(ages / POINTER_AGE_UNIT, 256))
         return Pointers(
             torch.stack(pointers, 1).unflatten(2, (4, -1)).flatten(1, 2), codes.repeat_interleave(4, 0)[None]
@@ -186,7 +204,7 @@ class Sam2(Method[Features, Any]):
 
 def _bank(past: Past[MemoryFrame]) -> list[tuple[MemoryFrame, int]]:
     """Each frame with its time code. Those that are older than SAM's own memory share the oldest code."""
-    later = [frame for frame in (past.previous, *reversed(past.kept)) if frame is not past.reference]
+    later = [] if past.state.only_given else [past.previous, *reversed(past.kept)]
     bank = [(frame, min(age, OLDEST_TIME)) for age, frame in enumerate(later)]
     return bank if past.reference is None else [*bank, (past.reference, REFERENCE_TIME)]
 

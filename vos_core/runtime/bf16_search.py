@@ -14,7 +14,8 @@ from torch import Tensor, nn
 from vos_core.runtime.tricks import is_exactly, override
 
 TILE = 8
-QUERIES, CANDIDATES = 512, 2048  # compared at once, so that their distances stay in the cache
+QUERIES, CANDIDATES = 512, 2048  # compared at once on a CPU, so that their distances stay in the cache
+ON_A_GPU = 2**15  # of each
 FAR = 0x461C  # the bits of 9984 in bf16: "no candidate"
 
 
@@ -27,11 +28,13 @@ class Bf16Search(nn.Module):
     """Only the nearest pixel has a gradient. So training searches without any, and then measures that one again."""
 
     def anywhere(self, query: Tensor, pixels: Tensor) -> Tensor:
-        bands, candidates = _as_queries(query).split(QUERIES, 1), _as_candidates(pixels)
+        if query.is_cuda:  # its fast products need a multiple of 8 candidates
+            pixels = torch.cat([pixels, pixels[:, :1].expand(-1, -pixels.shape[1] % 8, -1)], 1)
+        bands, candidates = _as_queries(query).split(ON_A_GPU if query.is_cuda else QUERIES, 1), _as_candidates(pixels)
         if query.requires_grad or pixels.requires_grad:
             nearest = torch.cat([_squared_distances(band, candidates).min(2).indices for band in bands], 1)
             return _measure(query, pixels, _numbered(pixels).gather(1, nearest))
-        parts = candidates.split(CANDIDATES, 1)
+        parts = candidates.split(ON_A_GPU if query.is_cuda else CANDIDATES, 1)
         least = (torch.cat([_squared_distances(band, part).amin(2) for band in bands], 1) for part in parts)
         return _as_float(reduce(torch.minimum, least))
 
@@ -42,23 +45,29 @@ class Bf16Search(nn.Module):
             return _as_float(_untile([[side.amin(-1) for side in row] for row in rows], query))
         found = [[side.min(-1) for side in row] for row in rows]
         least = _untile([[side.values for side in row] for row in found], query)
-        numbers = _tiles(_numbered(pixels)[..., None], radius).flatten(3).unbind(1)
-        nearest = [[tiles.gather(2, side.indices) for side in row] for tiles, row in zip(numbers, found, strict=True)]
+        numbers = _bands(_tiles(_numbered(pixels)[..., None], radius).flatten(3))
+        nearest = [[tiles.gather(3, side.indices) for side in row] for tiles, row in zip(numbers, found, strict=True)]
         return _measure(query[:, None], pixels, _untile(nearest, query)).where(least < FAR, _as_float(least))
 
 
 def _rows_of_distances(query: Tensor, pixels: Tensor, sides: Tensor, radius: int) -> Iterator[Iterator[Tensor]]:
-    """Of (B, h, w, C) maps. For each row of tiles, and in it for each side: (B, columns, queries, candidates)."""
+    """Of (B, h, w, C) maps. For each band of tiles, and in it each side: (B, rows, columns, queries, candidates)."""
     queries, candidates = _tiles(_as_queries(query), 0), _tiles(_as_candidates(pixels), radius)
-    other_side, too_far = _far_unless(_tiles(sides, radius).movedim(-1, 0).flatten(-2)), _far_unless(_within(radius))
-    for row in range(queries.shape[1]):
-        squared = _squared_distances(queries[:, row].flatten(2, 3), candidates[:, row].flatten(2, 3))
-        yield map(squared.clamp_(min=too_far).maximum, other_side[:, :, row, :, None])
+    other_side = _far_unless(_tiles(sides, radius).movedim(-1, 3).flatten(-2))
+    too_far = _far_unless(_within(radius, query.device))
+    for some_queries, some_candidates, others in zip(*map(_bands, (queries, candidates, other_side)), strict=True):
+        squared = _squared_distances(some_queries.flatten(3, 4), some_candidates.flatten(3, 4))
+        yield map(squared.clamp_(min=too_far).maximum, others.split(1, 3))
+
+
+def _bands(tiles: Tensor) -> tuple[Tensor, ...]:
+    """Of (B, rows, ...) tiles, one row at a time on a CPU, and all of a frame at 480p on a GPU."""
+    return tuple(tiles.split(16 if tiles.is_cuda else 1, 1))
 
 
 def _numbered(pixels: Tensor) -> Tensor:
     """(..., C) -> (...): each pixel's place among those of all clips."""
-    return torch.arange(pixels[..., 0].numel()).view(pixels.shape[:-1])
+    return torch.arange(pixels[..., 0].numel(), device=pixels.device).view(pixels.shape[:-1])
 
 
 def _measure(query: Tensor, pixels: Tensor, numbers: Tensor) -> Tensor:
@@ -79,14 +88,20 @@ def _as_queries(vectors: Tensor) -> Tensor:
     """(..., C) -> (q, |q|^2, 1), with three channels for each of the last two."""
     rounded = vectors.detach().bfloat16()
     length = _squared_length(rounded)
-    return torch.cat([rounded, length, torch.ones_like(length)], -1)
+    return _joined(rounded, length, torch.ones_like(length))
 
 
 def _as_candidates(vectors: Tensor) -> Tensor:
     """(..., C) -> (-2 p, 1, |p|^2), likewise."""
     rounded = vectors.detach().bfloat16()
     length = _squared_length(rounded)
-    return torch.cat([-2 * rounded, torch.ones_like(length), length], -1)
+    return _joined(-2 * rounded, torch.ones_like(length), length)
+
+
+def _joined(*channels: Tensor) -> Tensor:
+    """On a GPU, zeros fill them up to a width that its fast products take."""
+    joined = torch.cat(channels, -1)
+    return F.pad(joined, (0, -joined.shape[-1] % 8)) if joined.is_cuda else joined
 
 
 def _squared_length(vectors: Tensor) -> Tensor:
@@ -106,14 +121,16 @@ def _tiles(maps: Tensor, margin: int) -> Tensor:
 
 
 def _untile(rows: list[list[Tensor]], like: Tensor) -> Tensor:
-    """For each row and side (B, columns, a tile's pixels) -> (B, sides, h, w), the size of `like` (B, h, w, C)."""
-    tiles = torch.stack([torch.stack(row, 1) for row in rows], 2).unflatten(-1, (TILE, TILE))
+    """By band and side, (B, rows, columns, a tile's pixels) -> (B, sides, h, w), the size of `like` (B, h, w, C)."""
+    tiles = torch.cat([torch.stack(row, 1) for row in rows], 2).unflatten(-1, (TILE, TILE))
     return tiles.transpose(3, 4).flatten(4).flatten(2, 3)[..., : like.shape[1], : like.shape[2]]
 
 
-def _within(radius: int) -> Tensor:
+def _within(radius: int, device: torch.device) -> Tensor:
     """(a tile's pixels, its candidates), boolean."""
-    near = torch.ones(TILE, TILE + 2 * radius, dtype=torch.bool).triu().tril(2 * radius)  # along one axis
+    near = (
+        torch.ones(TILE, TILE + 2 * radius, dtype=torch.bool, device=device).triu().tril(2 * radius)
+    )  # along one axis
     return torch.kron(near, near)
 
 

@@ -1,7 +1,7 @@
 """CUDA graphs: a call's hundreds of kernels are launched as one, so that the GPU does not wait for Python."""
 
 import warnings
-from collections import Counter
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,7 +11,9 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-EAGER_CALLS = 3  # they choose kernels and create gradients
+# A shape is recorded once it has come so often among the recent calls; those of a memory that still grows do not.
+# The eager calls also choose kernels and create gradients.
+EAGER_CALLS, RECENT_CALLS = 6, 64
 MOST_GRAPHS = 12  # of one function, as each holds memory; further shapes run eagerly
 
 warnings.filterwarnings("ignore", "The CUDA Graph is empty")  # a call may just pass its inputs on
@@ -20,7 +22,7 @@ warnings.filterwarnings("ignore", "The CUDA Graph is empty")  # a call may just 
 @dataclass
 class Recording:
     graph: torch.cuda.CUDAGraph
-    inputs: list[Any]
+    inputs: list[Tensor]
     outputs: Any
 
 
@@ -41,23 +43,24 @@ class Replayed:
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function, self.stream = function, torch.cuda.Stream()
         self.on_stream = _graphs_by_stream.setdefault(self.stream.cuda_stream, StreamGraphs())
-        self.calls: Counter[tuple[Any, ...]] = Counter()
+        self.recent: deque[tuple[Any, ...]] = deque(maxlen=RECENT_CALLS)
         self.recordings: dict[tuple[Any, ...], Recording] = {}
 
     def __call__(self, *arguments: Any) -> Any:
         leaves = tree_leaves(arguments)
         shapes = tuple((x.shape, x.dtype) if isinstance(x, Tensor) else x for x in leaves)
         if shapes not in self.recordings:
-            self.calls[shapes] += 1
-            if self.calls[shapes] <= EAGER_CALLS or len(self.recordings) == MOST_GRAPHS:
+            self.recent.append(shapes)
+            if self.recent.count(shapes) <= EAGER_CALLS or len(self.recordings) == MOST_GRAPHS:
                 return self._eagerly(arguments)
             self.recordings[shapes] = self._record(tree_map_only(Tensor, Tensor.clone, arguments))
         recording = self.recordings[shapes]
-        for recorded, given in zip(recording.inputs, leaves, strict=True):
-            if isinstance(given, Tensor):
-                recorded.copy_(given)
+        given = dict(zip(recording.inputs, _tensors(leaves), strict=True))
+        if given:
+            torch._foreach_copy_(list(given), list(given.values()))
         recording.graph.replay()
-        return tree_map_only(Tensor, Tensor.clone, recording.outputs)  # the next replay overwrites them
+        # The next replay overwrites the outputs. Those that are only passed on need no copy.
+        return tree_map_only(Tensor, lambda x: given[x] if x in given else x.clone(), recording.outputs)
 
     def _eagerly(self, arguments: Any) -> Any:
         """On the stream that records, as libraries set themselves up per stream."""
@@ -74,4 +77,8 @@ class Replayed:
         # Other threads go on loading and writing meanwhile.
         with torch.cuda.graph(graph, pool, self.stream, capture_error_mode="thread_local"):
             outputs = self.function(*arguments)
-        return Recording(graph, tree_leaves(arguments), outputs)
+        return Recording(graph, _tensors(tree_leaves(arguments)), outputs)
+
+
+def _tensors(leaves: list[Any]) -> list[Tensor]:
+    return [leaf for leaf in leaves if isinstance(leaf, Tensor)]

@@ -1,7 +1,4 @@
-"""Group norm for inference on a GPU, where torch's own first copies the maps to fp32 and to another layout.
-
-It has not been timed there, so only `python -m benchmarks tricks` uses it.
-"""
+"""Group norm for inference on a GPU, where torch's own first copies the maps to fp32 and to another layout."""
 
 import torch
 from torch import Tensor, nn
@@ -23,4 +20,4 @@ class ChannelsLastGroupNorm(nn.GroupNorm):
         scale = self.weight.view(groups) * (variance + self.eps).rsqrt()
         shift = self.bias.view(groups) - mean * scale
         scale, shift = (x.to(maps.dtype).view(len(maps), -1, 1, 1) for x in (scale, shift))
-        return (maps * scale).add_(shift)
+        return torch.addcmul(shift, maps, scale)

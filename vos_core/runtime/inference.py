@@ -5,14 +5,14 @@ from typing import Any
 
 import timm
 import torch
-from torch import Tensor, nn
+from torch import nn
 
-from vos_core.models.method import Method, Past
+from vos_core.models.method import Method
 from vos_core.models.weights import encoders
 from vos_core.runtime.bf16_search import use_bf16_search
-from vos_core.runtime.cuda_graphs import Replayed
+from vos_core.runtime.gpu_inference import gpu_tricks, with_cuda_graphs
 from vos_core.runtime.mix_first import use_mix_first
-from vos_core.runtime.runtime import Runtime, wrap_calls
+from vos_core.runtime.runtime import Runtime
 from vos_core.runtime.sam2 import store_sam2_in_bf16, use_fast_sam2
 from vos_core.runtime.shared_affinity import use_shared_affinity
 from vos_core.runtime.tricks import Trick
@@ -31,15 +31,14 @@ def for_inference(runtime: Runtime, model: Method) -> Method:
             store_convs_in_bf16(encoder.aspp)
             if is_from_timm(encoder.backbone):  # a user's may run parts of itself in fp32
                 store_convs_in_bf16(encoder.backbone)
-    return with_cuda_graphs(model) if runtime.records(model) else model
+    return with_cuda_graphs(runtime, model)
 
 
 def default_tricks(runtime: Runtime) -> list[Trick]:
-    """A GPU gets none of the CPU's until `python -m benchmarks tricks` has shown that it gains there."""
     if not runtime.tuned:
         return []
     if runtime.device.type != "cpu":
-        return [use_fast_sam2]
+        return [use_fast_sam2, *(gpu_tricks(runtime) if runtime.on_gpu else [])]
     in_bf16 = [use_bf16_search] if runtime.precision == "bf16" else []
     return [use_fast_sam2, use_mix_first, use_shared_affinity, *in_bf16]
 
@@ -74,15 +73,3 @@ def store_convs_in_bf16(layers: nn.Module) -> None:
     for layer in layers.modules():
         if isinstance(layer, nn.Conv2d):
             layer.bfloat16()
-
-
-def with_cuda_graphs(model: Method) -> Method:
-    wrapped: Any = wrap_calls(model, Replayed)
-    replayed = wrapped.segment
-
-    def segment(features: Any, past: Past[Any]) -> tuple[Tensor, Any]:
-        """Each frame that `memory_every` keeps changes the memory's shape, so a graph would hardly be replayed."""
-        return model.segment(features, past) if past.kept else replayed(features, past)
-
-    wrapped.segment = segment
-    return wrapped

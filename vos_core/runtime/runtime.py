@@ -60,6 +60,10 @@ class Runtime:
                 layer.to(memory_format=self.layout)  # type: ignore[call-overload]
         return model.to(self.device)
 
+    @property
+    def has_graphs(self) -> bool:
+        return self.cuda_graphs and self.tuned and self.on_gpu
+
     def records(self, model: Method) -> bool:
         return self.cuda_graphs and self._can_trace(model)
 

@@ -94,7 +94,7 @@ class KeptKeysAttention(nn.Module):
     folded: Any
     layer_norm: Any
     rotation: Any
-    by_grid: dict[tuple[int, ...], GridCodes]
+    by_grid: dict[tuple[int, ...], GridCodes]  # kept for good, as a CUDA graph may read them
 
     def store(self, frame: Any, grid: Sequence[int]) -> Any:
         placed, turns = frame.tokens + frame.positions, self._codes(grid, frame.tokens).turns
@@ -135,7 +135,7 @@ class KeptKeysAttention(nn.Module):
     def _codes(self, grid: Sequence[int], like: Tensor) -> GridCodes:
         if (grid := tuple(grid)) not in self.by_grid:
             cosines, sines = self.rotation(grid, like)
-            self.by_grid = {grid: GridCodes(torch.complex(cosines[..., ::2], sines[..., ::2]), [])}
+            self.by_grid[grid] = GridCodes(torch.complex(cosines[..., ::2], sines[..., ::2]), [])
         return self.by_grid[grid]
 
 
@@ -192,5 +192,5 @@ class KeptPositionsHiera(nn.Module):
     def _get_pos_embed(self, grid: Sequence[int]) -> Tensor:
         if (grid := tuple(grid)) not in self.by_grid:
             positions = super()._get_pos_embed(grid)  # type: ignore[misc]
-            self.by_grid = {grid: positions.to(self.patch_embed.projection.weight.dtype).contiguous()}
+            self.by_grid[grid] = positions.to(self.patch_embed.projection.weight.dtype).contiguous()
         return self.by_grid[grid]

@@ -83,6 +83,8 @@ class Compute(Section):
     """CPU threads of a training or inference job; null is a quarter of the machine's, from 1 to 8."""
     devices: PositiveInt
     """GPUs (or, without any, processes) that one pretraining, off-line or BPTT job spans."""
+    jobs_per_gpu: PositiveInt = 1
+    """Jobs that share one GPU on a local machine. A small network leaves most of it idle."""
     micro_batch: PositiveInt | None
     """Samples that one device takes at once; gradients accumulate up to the batch. Null takes its whole share."""
     chunk: PositiveInt
