@@ -7,10 +7,13 @@ from torch import nn
 
 from tests.micro import OPTIONS, model_settings
 from tests.models.test_networks import inputs, predict
+from vos_core.errors import InputError
 from vos_core.models import weights
+from vos_core.models.memory_reads import DotProduct
 from vos_core.models.method import Past
 from vos_core.models.sensory_memory import ConvGru
 from vos_core.models.stm import Stm, soft_aggregation
+from vos_core.models.stm_parts import with_positions
 from vos_core.propagation.frame_loop import FrameLoop
 from vos_core.study.recipe import Network
 
@@ -148,3 +151,29 @@ def test_a_subclass_inherits_the_settings_and_may_replace_parts(sensory):
     assert last_logits(model, images, masks[0]).unique().tolist() == [8]
     model.memory_encoder = replacement = nn.Identity()
     assert model.memory_encoder is replacement is dict(model.named_children())["memory_encoder"]
+
+
+def test_positions_in_the_keys_lower_the_affinity_as_a_gaussian_does():
+    rows = with_positions(torch.zeros(1, 1, 12, 30, 40), sigma=2).flatten(-2).mT
+    scores = DotProduct().affinity(rows, rows)[0, 0, 10 * 40 + 20].view(30, 40)
+    lost = scores[10, 20] - scores
+    assert lost[13, 24].item() == pytest.approx(5**2 / (2 * 2**2), rel=0.02)
+    assert (lost[10, 20:].diff() > 0).all()
+
+
+def test_locality_changes_the_read_of_the_previous_frame_but_not_of_the_reference():
+    found = []
+    for locality in (0, 4):
+        model = stm(True, reads="separate", locality=locality)
+        model.logits.register_forward_pre_hook(lambda _, arguments: found.append(arguments[1]))
+        predict(model, *inputs())
+    (reference, previous), (local_reference, local_previous) = (evidence.unbind(2) for evidence in found)
+    assert torch.equal(reference, local_reference) and not torch.allclose(previous, local_previous, atol=0.01)
+    with pytest.raises(InputError, match="reads to separate"):
+        stm(True, reads="joint", locality=4)
+
+
+def test_context_convs_are_trained():
+    model = stm(True, context_rates=[1, 2])
+    predict(model, *inputs()).square().mean().backward()
+    assert [block[0].weight.grad.any().item() for block in model.context] == [True, True]

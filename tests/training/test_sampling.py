@@ -19,6 +19,7 @@ from vos_core.training.clips import NO_OBJECT, Clip, ClipSize
 from vos_core.training.finetune import sample_first_frame
 from vos_core.training.mask_noise import with_mask_noise
 from vos_core.training.offline import sample_clip
+from vos_core.training.pasting import with_pasting
 from vos_core.training.pretrain import sample_still
 from vos_core.training.training_set import Part, TrainingSet
 from vos_core.training.warps import GRID, random_crop, random_spline
@@ -222,6 +223,26 @@ def test_a_pasted_object_hides_the_target():
     batch, unpasted = render(drawn), render([clip._replace(pasted=None) for clip in drawn])
     assert torch.equal(batch.masks, unpasted.masks * (1 - batch.unfollowed))
     assert 0.5 < batch.masks.sum() / unpasted.masks.sum() < 1
+
+
+@pytest.mark.parametrize("sampler", SAMPLERS.values(), ids=SAMPLERS)
+def test_mixed_clips_still_have_their_own_object_as_the_target(sampler):
+    """A clip's object is red, and that of the clip drawn next is blue."""
+    red, blue = video(), video()
+    for position in range(10):
+        blue.read(position)[..., :3] = blue.read(position)[..., 2::-1].copy()
+
+    def red_then_blue():
+        samplers = iter([sampler(red), sampler(blue)])
+        return with_pasting(lambda *arguments: next(samplers)(*arguments), 32, 0.5)
+
+    drawn = [red_then_blue()(np.random.default_rng(seed), 0) for seed in range(60)]
+    batch = render(drawn)
+    is_red = batch.images[:, :, :1] > 0.5
+    assert (is_red != batch.masks.bool()).float().mean() < 0.01 < batch.masks.mean()
+    shows_blue = batch.images[:, :, 2].amax((0, 2, 3)) > 0.5
+    on_top = torch.tensor([clip.object_ids[0] != 7 for clip in drawn])
+    assert 5 < (shows_blue & on_top).sum() < 25 and 5 < (shows_blue & ~on_top).sum() < 25
 
 
 def test_with_two_objects_the_pasted_one_is_followed_too():

@@ -5,9 +5,11 @@ from typing import Any, Literal, NamedTuple
 
 import torch
 import torch.nn.functional as F
+from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from vos_core.component import Choice, create, setting
+from vos_core.errors import InputError
 from vos_core.models import stm_parts as parts
 from vos_core.models.decoder import Decoder, Logits
 from vos_core.models.encoder import Encoder
@@ -47,6 +49,12 @@ class Stm(Method[Features, Memory]):
     )
     sensory: int = setting(0, "Channels of an XMem-style recurrent state per object; 0 has none.", ge=0)
     joint_objects: bool = setting(False, "Objects compete for each pixel inside the network, by soft aggregation.")
+    context_rates: list[PositiveInt] = setting([], "Dilations of residual 3x3 convs between the read and the decoder.")
+    locality: float = setting(
+        0.0,
+        "Reads of later frames prefer near positions, by a Gaussian of this many pixels; 0 has no preference.",
+        ge=0,
+    )
 
     reads_kept_frames = True
 
@@ -54,6 +62,10 @@ class Stm(Method[Features, Memory]):
         super().__init__(network, cues, **settings)
         width, light = network.width, self.memory_encoder == "light"
         read_count = 2 if self.reads == "separate" and self.uses_reference else 1
+        if self.locality and self.uses_reference and self.reads == "joint":
+            raise InputError(
+                "stm.locality: the object may be far from its place in the reference. Set stm.reads to separate."
+            )
         self.evidence = parts.MaskEvidence() if network.head_start else parts.NoEvidence()
         memory_channels = self.value + self.evidence.channels
         evidence_channels = read_count * self.evidence.channels
@@ -69,6 +81,7 @@ class Stm(Method[Features, Memory]):
         self.logits = Logits(width, evidence_channels)
         self.memory_read = create("memory read", self.affinity)
         self.sensory_memory = SensoryMemory(memory_channels, width, self.sensory) if self.sensory else None
+        self.context = nn.Sequential(*(parts.Residual(width, rate) for rate in self.context_rates))
 
     def encode(self, images: Tensor) -> Features:
         image = self.query_encoder.normalise(images)
@@ -99,12 +112,13 @@ class Stm(Method[Features, Memory]):
     def predict(self, features: Features, past: Past[Memory]) -> Tensor:
         query = features.query
         assert query is not None
-        read_outs = [self.read(query.key, frames) for frames in self._frames_of_each_read(past)]
+        *distant, later = self._frames_of_each_read(past)
+        read_outs = [*(self.read(query.key, frames) for frames in distant), self._read_nearby(features, later)]
         inputs = [query.value, torch.stack(read_outs).mean(0)]
         if self.sensory:
             inputs.append(past.state["hidden"])
         skip, evidence = self.evidence.add_to_skip(query.skip, read_outs)
-        decoded = self.decoder(self.compress(per_object(*inputs)), skip)
+        decoded = self.decoder(self.context(self.compress(per_object(*inputs))), skip)
         if self.sensory:
             past.state["decoded"] = pool(decoded, query.key.shape[-2:])
         logits = self.logits(decoded, evidence, len(query.key))
@@ -126,6 +140,15 @@ class Stm(Method[Features, Memory]):
     @property
     def static(self) -> bool:
         return bool(vars(type(self.memory_read)).get("static"))  # as with methods, each class says so for itself
+
+    def _read_nearby(self, features: Features, frames: Sequence[Memory]) -> Tensor:
+        assert features.query is not None
+        key = features.query.key
+        if not self.locality:
+            return self.read(key, frames)
+        cells = self.locality * key.shape[-1] / features.image.shape[-1]
+        frames = [frame._replace(keys=parts.with_positions(frame.keys, cells)) for frame in frames]
+        return self.read(parts.with_positions(key, cells), frames)
 
     def _frames_of_each_read(self, past: Past[Memory]) -> list[list[Memory]]:
         later = [*past.kept, past.previous]

@@ -1,5 +1,6 @@
 """The parts that STM is put together from. Under each heading the paper's comes first, then those that replace it."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -114,6 +115,29 @@ class SharedKeys(nn.Module):
     def forward(self, features: Features, encoded: Tensor) -> Tensor:
         assert features.query is not None
         return features.query.key[:, None]
+
+
+def with_positions(keys: Tensor, sigma: float) -> Tensor:
+    """Keys (..., key, h, w) with four more channels: each coordinate as a point on a half circle.
+
+    Their dot-product affinity then loses about d^2 / (2 sigma^2) at a distance of d cells, and L2 twice that.
+    """
+    channels, height, width = keys.shape[-3:]
+    step = math.pi / max(height, width)
+    rows, columns = (step * torch.arange(side, device=keys.device) for side in (height, width))
+    angles = torch.stack(torch.meshgrid(rows, columns, indexing="ij"))
+    positions = (channels + 4) ** 0.25 / (sigma * step) * torch.cat([angles.cos(), angles.sin()])
+    return torch.cat([keys.float(), positions.expand(*keys.shape[:-3], -1, -1, -1)], dim=-3)
+
+
+class Residual(nn.Sequential):
+    """Lets a position weigh what it has read against what its neighbours have."""
+
+    def __init__(self, width: int, dilation: int) -> None:
+        super().__init__(*conv_block(width, width, 3, dilation))
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return maps + super().forward(maps)
 
 
 # Evidence: what reaches the decoder and the logits straight from the memory's masks.

@@ -84,6 +84,8 @@ class Learning(Section):
     """Frames in a clip."""
     objects: int = Field(default=1, ge=1, le=16)
     """Most objects that are followed in a clip."""
+    paste: float = Field(default=0.0, ge=0, le=1)
+    """Share of the clips that are mixed with another: one's object is pasted over the other's frames."""
     augmentation: Choice | list[Choice] = "none"
     """One augmentation or a list of them, applied after the crop."""
     loss: Choice = "cross_entropy"

@@ -1,5 +1,6 @@
 """A stage as a job: from its parent's weights, or its own last checkpoint, to a weights file."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -12,6 +13,7 @@ from vos_core.models import weights
 from vos_core.models.method import Method
 from vos_core.runtime.runtime import Runtime
 from vos_core.training.monitor import Monitor, summarise
+from vos_core.training.pasting import with_pasting
 from vos_core.training.trainer import Trainer, TrainingTask
 
 
@@ -40,6 +42,8 @@ def train(context: Context, task: TrainingTask, output: Path, model: Method | No
 
 def _take_steps(context: Context, task: TrainingTask, output: Path, model: Method) -> None:
     runtime, micro_batch = Runtime.of_job(context), context.setup.compute.micro_batch
+    learning = context.settings["train"]
+    task = replace(task, sampler=with_pasting(task.sampler, learning["crop"], learning["paste"]))
     trainer = Trainer(model, task, context.settings, micro_batch, context.threads, runtime)
     monitor = Monitor(context, output, trainer)
     start = monitor.resume()

@@ -10,6 +10,7 @@ from vos_core.jobs.job import WEIGHTS
 from vos_core.training.clips import NO_OBJECT, PASTED, Clip, ClipSize, choose_objects
 from vos_core.training.job import train
 from vos_core.training.objective import from_true_masks
+from vos_core.training.pasting import aside
 from vos_core.training.trainer import TrainingTask
 from vos_core.training.training_set import Part, TrainingSet, packed_videos, stage_steps, training_parts
 from vos_core.training.warps import box_of, random_affine, random_crop, random_spline
@@ -22,9 +23,8 @@ def warped_still(training_set: TrainingSet, size: ClipSize, rng: Generator, *, p
     frame = anchor.video.read(anchor.position)
     box = box_of(mask := anchor.mask(frame))
     window = random_crop(rng, mask, size.crop)
-    if pasted:  # at half size and anywhere, so that it seldom hides the whole object
-        middle = window.mean((0, 1))
-        window = middle + 2 * (window - middle) + size.crop * rng.uniform(-1, 1, 2)
+    if pasted:
+        window = aside(window, size.crop * rng.uniform(-1, 1, 2))
 
     def warp() -> np.ndarray:
         grid = random_affine(rng, window, box, shift=0.1, scale=0.1, degrees=20, shear=10)
