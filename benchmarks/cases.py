@@ -18,6 +18,7 @@ from typing import Any
 import cv2
 import torch
 
+from vos_core.data.cores import usable_cores
 from vos_core.data.packed import open_packed, pack
 from vos_core.data.video import Video
 from vos_core.models import weights
@@ -152,7 +153,8 @@ def _free_memory() -> None:
 
 @cache
 def ceiling() -> float:
-    """GFLOP per second of a large matrix product, in the fastest precision."""
+    """GFLOP per second of a large matrix product, in the fastest precision and with all the threads of any case."""
+    torch.set_num_threads(min(8, usable_cores()))
     runtime, side = Runtime(), 8192 if torch.cuda.is_available() else 2048
     kind = torch.bfloat16 if runtime.precision == "bf16" else torch.float32
     matrix, times = torch.randn(side, side, dtype=kind, device=runtime.device), []
