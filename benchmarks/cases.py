@@ -2,6 +2,7 @@
 
 import gc
 import inspect
+import math
 import multiprocessing
 import resource
 import tempfile
@@ -25,6 +26,7 @@ from vos_core.models import weights
 from vos_core.models.method import Method
 from vos_core.propagation.tracker import Tracker
 from vos_core.propagation.videos import segment_video
+from vos_core.runtime.cuda_graphs import EAGER_CALLS
 from vos_core.runtime.inference import for_inference
 from vos_core.runtime.meters import flop_counter
 from vos_core.runtime.runtime import Runtime
@@ -66,6 +68,13 @@ class Case:
     @property
     def plain(self) -> "Case":
         return replace(self, settings=self.settings | {"numerics": PLAIN})
+
+    @property
+    def steps_until_recorded(self) -> int:
+        if self.stage == "infer":
+            return 0
+        batch = self.settings["train"]["batch"]
+        return math.ceil(EAGER_CALLS * (self.micro_batch or batch) / batch)
 
     def runtime(self) -> Runtime:
         return Runtime(**self.settings["numerics"], cuda_graphs=True, compile=self.compile, tricks=self.tricks)
@@ -132,7 +141,7 @@ def _measure(all_ready: Any, turn: Any, case: Case) -> Figures:
         with turn:
             with nullcontext() if recorded else counter:  # it cannot see into a recording
                 counted, _ = next(work)
-            if on_gpu and case.stage != "infer":
+            for _ in range(case.steps_until_recorded if recorded else 0):
                 next(work)
             started, rounds = now(), [next(work)]
             while time.perf_counter() - started < TRAINING_SECONDS and case.stage != "infer":

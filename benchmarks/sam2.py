@@ -40,23 +40,24 @@ def against_stock(scratch: Path, resolution: int) -> Iterator[Table]:
         with flop_counter() as counter:
             ours.step(video.read_frame(0))
         (fast, fast_cpu), (slow, slow_cpu) = frame_seconds(ours, video), frame_seconds(stock, video)
-        gflop = counter.get_total_flops() / 1e9
-        rows.append(
-            {"objects": objects, "stock": slow, "ours": fast, "ratio": slow / fast}
-            | {"ratio in CPU time": slow_cpu / fast_cpu, "GFLOP": gflop, "% of ceiling": 100 * gflop / fast / ceiling()}
-        )
+        rows.append(row := {"objects": objects, "stock": slow, "ours": fast, "ratio": slow / fast})
+        if not ON_GPU:  # the counter cannot see into a CUDA graph
+            gflop = counter.get_total_flops() / 1e9
+            row["ratio in CPU time"] = slow_cpu / fast_cpu
+            row |= {"GFLOP": gflop, "% of ceiling": 100 * gflop / fast / ceiling()}
     yield f"SAM 2.1 tiny at {resolution} pixels: seconds per frame at 480p", rows
 
 
 def fill_memory(tracker, video: Video, no_attention) -> None:
-    """Quickly: the image is encoded once, and the memory is not read. What it holds does not affect the time."""
+    """On a CPU the image is encoded once, and the memory is not read: what it holds does not affect the time."""
     rgb, encoder, encoded = video.read_frame(0), tracker.model.vision_encoder.backbone, []
     hook = encoder.register_forward_hook(lambda module, arguments, output: encoded.append(output))
     tracker.step(rgb, video.read_mask(0))
     hook.remove()
     with ExitStack() as shortcuts:
-        shortcuts.enter_context(patch.object(encoder, "forward", return_value=encoded[0]))
-        shortcuts.enter_context(patch.object(tracker.model.memory_attention, "forward", no_attention))
+        if not ON_GPU:  # a CUDA graph would record the shortcuts
+            shortcuts.enter_context(patch.object(encoder, "forward", return_value=encoded[0]))
+            shortcuts.enter_context(patch.object(tracker.model.memory_attention, "forward", no_attention))
         for _ in range(MEMORY_FRAMES - 1):
             tracker.step(rgb)
 

@@ -71,6 +71,13 @@ def test_no_graph_is_freed_while_another_on_its_stream_can_be_replayed(graphs):
     assert graphs.freed == graphs.made
 
 
+def test_equal_tensors_under_other_names_are_another_call(graphs):
+    replayed, ones = Replayed(lambda state: state.get("gain", 0) - state.get("loss", 0)), torch.ones(1)
+    for _ in range(EAGER_CALLS + 1):
+        assert replayed({"gain": ones}) == 1
+    assert graphs.made == 1 and replayed({"loss": ones}) == -1
+
+
 def test_a_growing_memory_is_not_recorded(graphs, monkeypatch):
     monkeypatch.setattr(Runtime, "records", lambda self, model: True)
     runtime, frame = Runtime("fp32"), np.ones((48, 64, 3), np.uint8)

@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 
 import torch
 from torch import Tensor
-from torch.utils._pytree import tree_leaves, tree_map_only
+from torch.utils._pytree import tree_flatten, tree_leaves, tree_map_only
 
 # A shape is recorded once it has come so often among the recent calls; those of a memory that still grows do not.
 # The eager calls also choose kernels and create gradients.
@@ -47,8 +47,8 @@ class Replayed:
         self.recordings: dict[tuple[Any, ...], Recording] = {}
 
     def __call__(self, *arguments: Any) -> Any:
-        leaves = tree_leaves(arguments)
-        shapes = tuple((x.shape, x.dtype) if isinstance(x, Tensor) else x for x in leaves)
+        leaves, nesting = tree_flatten(arguments)
+        shapes = (nesting, *((x.shape, x.dtype) if isinstance(x, Tensor) else x for x in leaves))
         if shapes not in self.recordings:
             self.recent.append(shapes)
             if self.recent.count(shapes) <= EAGER_CALLS or len(self.recordings) == MOST_GRAPHS:
@@ -56,8 +56,9 @@ class Replayed:
             self.recordings[shapes] = self._record(tree_map_only(Tensor, Tensor.clone, arguments))
         recording = self.recordings[shapes]
         given = dict(zip(recording.inputs, _tensors(leaves), strict=True))
-        if given:
-            torch._foreach_copy_(list(given), list(given.values()))
+        for dtype in {tensor.dtype for tensor in given}:  # tensors of one type are copied by one kernel
+            recorded = [tensor for tensor in given if tensor.dtype == dtype]
+            torch._foreach_copy_(recorded, [given[tensor] for tensor in recorded])
         recording.graph.replay()
         # The next replay overwrites the outputs. Those that are only passed on need no copy.
         return tree_map_only(Tensor, lambda x: given[x] if x in given else x.clone(), recording.outputs)
