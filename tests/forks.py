@@ -25,6 +25,7 @@ def in_fork(folder, function, *arguments):
 
 def _call(folder, output, function, arguments):
     os.chdir(folder)
+    multiprocessing.set_start_method(None, force=True)  # as in a new process
     sys.path[:] = [entry for entry in sys.path if not Path(entry, "micro.yaml").exists()]  # other tests' plug-ins
     for stream in (1, 2):
         os.dup2(os.open(output, os.O_WRONLY | os.O_APPEND), stream)

@@ -100,6 +100,18 @@ WAYS = {
         {},
         lambda value: write("shift.txt", str(value)),
     ),
+    "a worker process": (
+        "ProcessPoolExecutor(1).submit(Path('shift.txt').read_text).result()",
+        "from concurrent.futures import ProcessPoolExecutor; from pathlib import Path",
+        {},
+        lambda value: write("shift.txt", str(value)),
+    ),
+    "a lazy import through sys.path": (
+        "SHIFT",
+        "import sys; sys.path.insert(0, '../repository')\nlazy from theirs import SHIFT",
+        {},
+        write_module("../repository/theirs.py"),
+    ),
     "the newest of a folder": ("max(os.listdir('runs'))", "import os", {}, add_newest),
     "sys.path": (
         "theirs.SHIFT",

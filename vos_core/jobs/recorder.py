@@ -1,5 +1,6 @@
 """Observes the files that a user's own code reads in a job, through Python's audit events."""
 
+import multiprocessing
 import os
 import pkgutil
 import re
@@ -204,6 +205,8 @@ def _install_hooks() -> None:
             _recording[-1].on_event(event, arguments)
 
     sys.addaudithook(hook)
+    if multiprocessing.get_start_method(allow_none=True) is None:
+        multiprocessing.set_start_method("fork")  # no other kind of worker inherits the hook
     for name, how in UNAUDITED.items():
         function, attribute = pkgutil.resolve_name(name), name.partition(":")[2]
         observed = _observed(function, *how)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from multiprocessing import get_context
 from pathlib import Path
 
 from vos_core.component import Choice, create, declared_settings, name_of
@@ -44,7 +45,8 @@ def score_folders(
         order = sorted(range(len(videos)), key=lambda position: -len(videos[position].masks))  # no long one comes last
         tasks = [(rules, videos[position], folders[position], position < DESCRIBED_VIDEOS) for position in order]
         workers = min(workers, len(videos))
-        run = stack.enter_context(ProcessPoolExecutor(workers)).map if workers > 1 else map
+        forked = get_context("fork")  # workers then have a user's protocol, and need no guarded __main__
+        run = stack.enter_context(ProcessPoolExecutor(workers, forked)).map if workers > 1 else map
         done = dict(zip(order, run(_score_video, *zip(*tasks, strict=True)), strict=True))
         by_folder = list(zip(*(done[position] for position in range(len(videos))), strict=True))
         if faults := [fault for outcomes in by_folder for outcome in outcomes for fault in outcome.faults]:
