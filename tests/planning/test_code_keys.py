@@ -177,6 +177,9 @@ SAME = {
     "an unused function that has a variable's name": ("+ 100", "+ 101"),
     "an unused constant": ("[0.5]", "[0.4]"),
     "an unused function of another module": ("return 13", "return 14"),
+    "an unused lazy import": ("import helpers\n", "import helpers\nlazy from helpers import other\n"),
+    "an unused type": ("SCALE = 2", "SCALE = 2\ntype Pair[T = int] = tuple[T, T]"),
+    "an unused frozendict": ("SCALE = 2", "SCALE = 2\nSIZES = frozendict(small=1)"),
     "a script's own part": ("300", "301"),
     "a new class with its imports": ("from helpers import shared", f"from helpers import other, shared\n{NEW_LOSS}"),
 }
@@ -213,6 +216,13 @@ INDIRECT = {
     "an import in a function": "def weight(x):\n    from helpers import other\n    return other()",
     "an import into a variable": "def weight(x):\n    f = None\n    from helpers import other as f\n    return f()",
     "a global": "def weight(x):\n    global late\n    late = late()\nlate = helpers.other",
+    "a lazy import": "lazy from helpers import other\ndef weight(x):\n    return other()",
+    "a lazy module": "lazy import helpers as late\ndef weight(x):\n    return late.other()",
+    "a template string": "def weight(x):\n    return t'{x:{helpers.other()}}'",
+    "a type's value": "type Size = helpers.other()\ndef weight(x):\n    return Size.__value__",
+    "a type parameter's default": "def weight[T = helpers.other](x):\n    return T.__default__()",
+    "an unpacking comprehension": "def weight(x):\n    return {**helpers.other() for _ in x}, [*y for y in x]",
+    "a coroutine": "async def weight(x):\n    return helpers.other()",
     "a star": "from helpers import *\ndef weight(x):\n    return other()",
     "getattr": "def weight(x):\n    return getattr(helpers, x)()",
     "a module's dictionary": "def weight(x):\n    return helpers.__dict__[x]()",
@@ -268,6 +278,13 @@ def test_patches_count_in_any_imported_module_and_in_their_order(tmp_path):
     assert len(keys) == 4
 
 
+@pytest.mark.parametrize("lazily", ["lazy import via", "__lazy_modules__ = ['via']\nimport via"])
+@pytest.mark.parametrize("effect", ["import torch\ntorch.set_flush_denormal(True)", "import pillow_avif"])
+def test_an_import_with_effects_counts_as_another_once_it_is_lazy(tmp_path, lazily, effect):
+    eager = key_of(tmp_path, mine="import via\nclass Used: ...", via="import patch", patch=effect)
+    assert key_of(tmp_path, mine=f"{lazily}\nclass Used: ...") != eager
+
+
 @pytest.mark.parametrize("use", ["lab.blur.blur(x)", "getattr(lab, x)", "getattr(lab.blur, x)"])
 @pytest.mark.parametrize("has_init", [True, False])
 def test_a_package_is_followed_with_or_without_its_init(tmp_path, use, has_init):
@@ -320,17 +337,19 @@ SYNTAX = b"""
 class A(B, metaclass=C):
     x: int = 1
     async def f(self, a, /, b=2, *c, d, e=None, **g):
+        import h.i
+        from .j import k
         match a:
             case [1, *rest] | {"k": rest}:
                 return f"{a!r:>{b}} and {c:{d}.{e}f}" "more" f"{{}}{a=}", {**g, 1: ...}, lambda: (yield), a[1:, ::2]
 """
 
 
-def test_hashes_are_the_same_under_python_3_11_3_12_and_3_13(tmp_path):
+def test_hashes_are_the_same_as_under_python_3_11(tmp_path):
     (statement,) = statements_of(Module("mine", tmp_path, "mine.py", SYNTAX))
     assert (source_digest(SYNTAX)[:12], statement.meaning(keeps_prose=True).digest[:12]) == (
-        "a8a7e5023528",
-        "9f8874921230",
+        "8c6a93d32676",
+        "e780f0d99a5f",
     )
 
 

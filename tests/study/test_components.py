@@ -4,6 +4,7 @@ import pkgutil
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -153,6 +154,35 @@ class Tracker:
     made: ClassVar[int]
     radius: int = 3
     seen: list = field(default_factory=list)
+"""
+RECENT = """
+lazy from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+lazy from vos_core.component import Component, setting
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+type Mode = Literal["no", "soft"]
+type Tree = int | list[Tree]
+
+
+class Recent[T](Component):
+    mode: Mode = setting("soft")
+    file: Path | None = setting(None)
+    sizes: Sizes = setting((1, 2))
+    last: Tensor | None = None
+
+    def __init__(self, start: Tensor | None = None):
+        super().__init__()
+
+
+class Nested(Component):
+    tree: Tree = setting(1)
+
+
+Sizes = tuple[int, int]
 """
 
 
@@ -370,6 +400,18 @@ def test_a_parameter_may_take_the_name_of_the_setting_that_it_starts_from(plan, 
     monkeypatch.delitem(sys.modules, "odd", raising=False)
     read = weights.build(model).memory_read
     assert read.sharpness is dict(read.named_parameters())["sharpness"] and read.sharpness == 3
+
+
+def test_settings_may_use_lazy_imports_type_statements_and_deferred_annotations(tmp_path, monkeypatch):
+    (tmp_path / "recent.py").write_text(RECENT)
+    declared = declaration_of("recent:Recent", Sources(tmp_path)).settings
+    monkeypatch.syspath_prepend(tmp_path)
+    given = {"mode": "no", "file": "a.txt", "sizes": [3, "4"]}
+    made = instantiate("recent:Recent", given)
+    for name, expected in {"mode": "no", "file": Path("a.txt"), "sizes": (3, 4)}.items():
+        assert declared[name].adapter.validate_python(given[name]) == getattr(made, name) == expected
+    with pytest.raises(InputError, match="cannot know Tree"):
+        declaration_of("recent:Nested", Sources(tmp_path))
 
 
 def test_a_dataclasss_fields_are_its_settings(plan, tmp_path):

@@ -33,6 +33,7 @@ class Reach:
         while self.is_dynamic and (rest := self._left_out()):  # names no longer tell what is used
             self._waiting += rest
             self._spread()
+        self.statements.update(self._deferring_effects())
 
     def digest(self) -> str:
         """Order counts, since a later statement may replace what an earlier one made."""
@@ -65,11 +66,19 @@ class Reach:
         self.modules[module.name] = module
         self._packages.update(prefixes(module.name))
         for statement in statements_of(module):
-            libraries = [] if module.is_ours else [*statement.imports, *statement.bases]
-            if statement.has_effects or any(map(self._is_strange, libraries)):
+            if self._acts_on_import(statement):
                 self._waiting.append(statement)
             for path in statement.imports:
                 self._import(path)
+
+    def _acts_on_import(self, statement: Statement) -> bool:
+        libraries = [] if statement.module.is_ours else [*statement.imports, *statement.bases]
+        return statement.has_effects or any(map(self._is_strange, libraries))
+
+    def _deferring_effects(self) -> list[Statement]:
+        """A user's lazy imports, if their code has effects on import: those then come later, or never."""
+        users = [each for module in self.modules.values() if not module.is_ours for each in statements_of(module)]
+        return [each for each in users if each.defers_imports] if any(map(self._acts_on_import, users)) else []
 
     def _follow(self, path: str) -> None:
         """A dotted path may lead into several modules, and a name may be bound several times: all of them count."""

@@ -194,22 +194,24 @@ def _summary(node: ast.ClassDef | ast.FunctionDef) -> str:
     return " ".join((ast.get_docstring(node) or "").partition("\n\n")[0].split())
 
 
-def _evaluate(expression: ast.expr, module: Module, sources: Sources) -> Any:
+def _evaluate(expression: ast.expr, module: Module, sources: Sources, within: tuple[Definition, ...] = ()) -> Any:
+    """`within` are the definitions that wait for its value: a `type` alias may name itself."""
     names = {node.id for node in ast.walk(expression) if isinstance(node, ast.Name)}
-    values = {name: _value_of(name, module, sources) for name in names}
+    values = {name: _value_of(name, module, sources, within) for name in names}
     try:
         return eval(compile(ast.Expression(expression), module.file, "eval"), values)
     except Exception as error:  # it is the user's expression, so anything may be wrong with it
         raise Unreadable(f"{ast.unparse(expression)} ({error})") from None
 
 
-def _value_of(name: str, module: Module, sources: Sources) -> Any:
+def _value_of(name: str, module: Module, sources: Sources, within: tuple[Definition, ...]) -> Any:
     definition = sources.find(f"{module.name}.{name}")
     for path in [definition.path] if definition else module.imports.get(name, []):
         if path.partition(".")[0] in sys.stdlib_module_names or path.startswith(IMPORTABLE):
             return pkgutil.resolve_name(path)
-    if definition and len(definition.statements) == 1 and (value := getattr(definition.statements[0], "value", None)):
-        return _evaluate(value, definition.module, sources)
+    statements = definition.statements if definition and definition not in within else []
+    if definition and len(statements) == 1 and (value := getattr(statements[0], "value", None)):
+        return _evaluate(value, definition.module, sources, (*within, definition))
     if definition is None and name not in module.imports and hasattr(builtins, name):
         return getattr(builtins, name)
     raise Unreadable(name)

@@ -15,7 +15,7 @@ HARMLESS = frozenset(
         *(SETTING, "abc", "collections", "dataclasses", "enum", "math", "pydantic", "typing"),
         *("contextlib.contextmanager", "logging.getLogger", "pathlib.Path", "re.compile", "numpy.array"),
         *_in("builtins", "abs bool dict float frozenset int len list max min range repr round set sorted str sum"),
-        *_in("builtins", "tuple type zip classmethod property staticmethod"),
+        *_in("builtins", "frozendict sentinel tuple type zip classmethod property staticmethod"),
         *_in("functools", "cache cached_property lru_cache partial"),
         *_in("torch", "tensor zeros ones arange autocast compile inference_mode no_grad"),
     ]
@@ -33,6 +33,7 @@ DYNAMIC = frozenset(
     [
         *_in("builtins", "globals locals eval exec __import__"),
         *("sys.modules", "importlib", "inspect", "pkgutil", "pydoc", "runpy", "hydra", "mmengine"),
+        "concurrent.interpreters",
         *("pickle", "cloudpickle", "dill", "joblib", "torch.load", "torch.hub", "yaml.load", "yaml.unsafe_load"),
     ]
 )

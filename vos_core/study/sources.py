@@ -185,13 +185,15 @@ class Sources:
 
 
 def names_bound(statement: ast.stmt) -> Iterator[str]:
-    if isinstance(statement, ast.ClassDef | ast.FunctionDef):
+    if isinstance(statement, ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
         yield statement.name
+    elif isinstance(statement, ast.TypeAlias):
+        yield statement.name.id
     elif isinstance(statement, ast.Assign | ast.AnnAssign):
         targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
         parts = (part for target in targets for part in getattr(target, "elts", [target]))
         yield from (part.id for part in parts if isinstance(part, ast.Name))
-    elif isinstance(statement, ast.If | ast.Try):
+    elif isinstance(statement, ast.If | ast.Try | ast.TryStar):
         yield from (name for inner in (*statement.body, *statement.orelse) for name in names_bound(inner))
 
 

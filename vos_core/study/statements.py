@@ -3,12 +3,13 @@
 import ast
 import sys
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 from vos_core.study.known_names import CLASS_HOOKS, DYNAMIC, DYNAMIC_ATTRIBUTES, FAMILIAR_LIBRARIES, is_among
 from vos_core.study.sources import Module, names_bound, statements_in
-from vos_core.study.syntax import Function, Meaning, is_docstring, is_harmless, local_names, side_effects
+from vos_core.study.syntax import Function, Meaning, is_docstring, is_harmless, is_lazy, local_names, side_effects
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,10 @@ class Statement:
         nodes = [] if isinstance(self.node, Function | ast.ClassDef) else [self.node, *statements_in(self.node)]
         imports = (node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom))
         return [path for node in imports for path in self.module.paths_imported(node)]
+
+    @cached_property
+    def defers_imports(self) -> bool:
+        return is_lazy(self.node) or "__lazy_modules__" in self.binds
 
     @cached_property
     def has_effects(self) -> bool:
@@ -94,14 +99,19 @@ def _run_on_import(module: Module, nodes: list[ast.stmt]) -> Iterator[ast.stmt]:
     """An import of several names becomes one for each, so that adding a name to it changes no key."""
     for node in nodes:
         if isinstance(node, ast.Import):
-            yield from (ast.Import([alias]) for alias in node.names)
+            yield from (_of_one_name(node, alias) for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            aliases = sorted(node.names, key=lambda alias: alias.name)
-            yield from (ast.ImportFrom(node.module, [alias], node.level) for alias in aliases)
+            yield from (_of_one_name(node, alias) for alias in sorted(node.names, key=lambda alias: alias.name))
         elif isinstance(node, ast.If) and _is_false_on_import(module, node.test):
             yield from _run_on_import(module, node.orelse)
         elif not is_docstring(node):
             yield node
+
+
+def _of_one_name(node: ast.Import | ast.ImportFrom, alias: ast.alias) -> ast.stmt:
+    single = copy(node)
+    single.names = [alias]
+    return single
 
 
 def _is_false_on_import(module: Module, test: ast.expr) -> bool:
@@ -127,7 +137,7 @@ def _only_defines(module: Module, node: ast.stmt) -> bool:
             is_plain = not any(isinstance(part, ast.Attribute | ast.Subscript) for part in parts)
             evaluated = [node]
         case _:
-            return is_docstring(node) or isinstance(node, ast.Pass)
+            return is_docstring(node) or isinstance(node, ast.Pass | ast.TypeAlias)
     return is_plain and (module.is_ours or not any(side_effects(module, evaluated)))
 
 

@@ -37,6 +37,8 @@ class Tokens:
         elif isinstance(node, ast.JoinedStr):
             parts = [part for part in node.values if not (isinstance(part, ast.Constant) and part.value == "")]
             self.add_fields(node, values=parts)
+        elif isinstance(node, ast.Import | ast.ImportFrom):
+            self.add_fields(node, is_lazy=is_lazy(node) or None)
         elif isinstance(node, ast.AST):
             self.add_fields(node)
         else:
@@ -98,7 +100,7 @@ class Meaning(Tokens):
                 self._in_class_body = outer
             case ast.Import() | ast.ImportFrom():
                 self.imports += self.module.paths_imported(node)
-                self.add_fields(node)
+                super().add(node)
             case ast.Compare() | ast.MatchValue():
                 self._add_with_prose(node)
             case _:
@@ -178,6 +180,10 @@ class Meaning(Tokens):
 
 def is_docstring(node: object) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def is_lazy(node: ast.stmt) -> bool:
+    return bool(getattr(node, "is_lazy", False))
 
 
 def is_prose(node: ast.Constant | ast.JoinedStr) -> bool:
