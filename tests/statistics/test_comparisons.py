@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from vos_core.reporting.comparisons import compare, example_runs, pair_intervals
+from vos_core.reporting.comparisons import compare, pair_intervals
 from vos_core.reporting.runs import CellResult, RunResult
 
 VIDEOS = [f"v{video}" for video, objects in enumerate([1, 2, 3, 1, 2, 1, 1, 2]) for _ in range(objects)]
@@ -120,7 +120,7 @@ def test_the_order_of_rows_changes_no_interval(cell):
     rows += [cell("tuned", "train/a", "finetune/a"), cell("apart", "train/c", seeds=[4, 5], gain=9)]
     forwards, backwards = versus(baseline, *rows), versus(baseline, *rows[::-1])[::-1]
     for one, other in zip(forwards, backwards, strict=True):
-        assert one.corrected_interval == pytest.approx(other.corrected_interval)
+        assert one.interval_at(one.level) == pytest.approx(other.interval_at(other.level))
 
 
 def test_all_pairs_at_once_equal_each_pair_alone(cell):
@@ -136,8 +136,3 @@ def test_all_pairs_at_once_equal_each_pair_alone(cell):
         else:
             assert (bases[i, j], half_widths[i, j]) == (outcome.basis, pytest.approx(np.ptp(outcome.interval) / 2))
     assert len(set(bases.flat)) == 8
-
-
-def test_example_runs_are_of_one_seed_where_they_can_be(cell):
-    cells = [cell("a", "train/a"), cell("b", "train/b", seeds=[5, 2]), cell("c", infer=None, seeds=[None])]
-    assert [run.seed for run in example_runs(cells)] == [2, 2, None]

@@ -1,8 +1,7 @@
 """`vos check`: what a data set holds, and everything that is wrong with it."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -18,33 +17,21 @@ from vos_core.cli.reading import (
 )
 from vos_core.errors import InputError
 
-
-class Layout(StrEnum):
-    davis2017 = "davis2017"
-    davis2016 = "davis2016"
-    youtube_vos = "youtube_vos"
-    lvos = "lvos"
-    vost = "vost"
-    mose2 = "mose2"
-    sav = "sav"
-    folders = "folders"
-    stills = "stills"
-
-
-class IdSwaps(StrEnum):
-    refuse = "refuse"
-    allow = "allow"
+# As data.source has them, which takes too long to import for `vos --help`.
+LayoutName = Literal["davis2017", "davis2016", "youtube_vos", "lvos", "vost", "mose2", "sav", "folders", "stills"]
 
 
 def check(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A data set's root.")],
     split: Annotated[list[str] | None, typer.Option(help="Check only this split.", show_default="all")] = None,
     layout: Annotated[
-        Layout | None, typer.Option(help="How the folder is arranged.", show_default="recognised")
+        LayoutName | None, typer.Option(help="How the folder is arranged.", show_default="recognised")
     ] = None,
     protocol: ProtocolOption = None,
     unseen: UnseenOption = None,
-    id_swaps: Annotated[IdSwaps, typer.Option(help="Objects that trade ids between adjacent frames.")] = IdSwaps.refuse,
+    id_swaps: Annotated[
+        Literal["refuse", "allow"], typer.Option(help="Objects that trade ids between adjacent frames.")
+    ] = "refuse",
     threshold: Threshold = None,
     background: Background = None,
     value_255: Value255 = None,
@@ -58,12 +45,12 @@ def check(
     from vos_core.data.source import Source
     from vos_core.data.trees import available_splits, expected_tree, recognise
 
-    if (chosen := layout.value if layout else recognise(folder)) is None:
+    if (chosen := layout or recognise(folder)) is None:
         refuse_polygons_under(folder, depth=3)
         cause = "not laid out as a data set" if folder.exists() else "no such folder"
         trees = "".join(f"\n  {name}:{expected_tree(name)}" for name in ("davis2017", "folders", "stills"))
         raise InputError(f"{folder}: {cause}. Expected one of these trees under it:{trees}")
-    settings = {"root": folder, "layout": chosen, "protocol": protocol_of(protocol), "id_swaps": id_swaps.value}
+    settings = {"root": folder, "layout": chosen, "protocol": protocol_of(protocol), "id_swaps": id_swaps}
     settings |= reading_of(threshold, background, value_255, palette).model_dump()
     try:
         source = Source.model_validate(settings | ({"val": {"unseen": unseen.absolute()}} if unseen else {}))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from vos_core.cli.imports import heavy_imports
+from vos_core.cli.options import Workers
 from vos_core.cli.reading import (
     Background,
     Palette,
@@ -17,7 +18,6 @@ from vos_core.cli.reading import (
     Threshold,
     UnseenOption,
     Value255,
-    Void,
     VoidOption,
     protocol_of,
     reading_of,
@@ -25,12 +25,12 @@ from vos_core.cli.reading import (
 from vos_core.errors import InputError
 
 if TYPE_CHECKING:
-    from vos_core.reporting.bundles.comparing import Comparison
+    from vos_core.reporting.bundles.comparing import MaskComparison
 
 EXAMPLE = "base='runs/base-*' mine='runs/mine-*'"
 
 
-def _looks(help: str, **more: Any) -> Any:
+def _style_option(help: str, **more: Any) -> Any:
     return typer.Option(help=help, rich_help_panel="How the table looks", **more)
 
 
@@ -48,16 +48,18 @@ def compare(
     split: SplitOption = None,
     protocol: ProtocolOption = None,
     unseen: UnseenOption = None,
-    void: VoidOption = Void.background,
-    workers: Annotated[int | None, typer.Option(min=1, help="Processes.", show_default="one a core")] = None,
-    title: Annotated[str | None, _looks("The caption's first sentence.")] = None,
-    caption: Annotated[str | None, _looks("The whole caption.")] = None,
-    label: Annotated[str | None, _looks("The LaTeX label, which also names the macros.")] = None,
-    measures: Annotated[str | None, _looks("Those to show, as in J,F. The first is compared.")] = None,
-    heading: Annotated[list[str] | None, _looks("Another heading, as in 'G=J&F'. May be repeated.")] = None,
-    digits: Annotated[int | None, _looks("Decimals of a score.", show_default="1")] = None,
-    latex: Annotated[bool, _looks("Take the caption, headings and names as LaTeX.")] = False,
-    style: Annotated[list[str] | None, _looks("Any other table setting, as in span=page. May be repeated.")] = None,
+    void: VoidOption = "background",
+    workers: Workers = None,
+    title: Annotated[str | None, _style_option("The caption's first sentence.")] = None,
+    caption: Annotated[str | None, _style_option("The whole caption.")] = None,
+    label: Annotated[str | None, _style_option("The LaTeX label, which also names the macros.")] = None,
+    measures: Annotated[str | None, _style_option("Those to show, as in J,F. The first is compared.")] = None,
+    heading: Annotated[list[str] | None, _style_option("Another heading, as in 'G=J&F'. May be repeated.")] = None,
+    digits: Annotated[int | None, _style_option("Decimals of a score.", show_default="1")] = None,
+    latex: Annotated[bool, _style_option("Take the caption, headings and names as LaTeX.")] = False,
+    style: Annotated[
+        list[str] | None, _style_option("Any other table setting, as in span=page. May be repeated.")
+    ] = None,
     threshold: Threshold = None,
     background: Background = None,
     value_255: Value255 = None,
@@ -69,7 +71,7 @@ def compare(
         from vos_core.reporting.bundles.output_folder import OutputFolder
 
     (folder := OutputFolder(out)).withdraw()
-    looks = {
+    flags = {
         "title": title,
         "caption": caption,
         "label": label,
@@ -85,9 +87,9 @@ def compare(
         split=split,
         protocol=protocol_of(protocol),
         unseen=unseen,
-        void=void.value,
+        void=void,
         workers=workers,
-        table=_table_settings(looks, style),
+        table=_table_settings(flags, style),
         **reading_of(threshold, background, value_255, palette).model_dump(),
     )
     _show(comparison, out, as_json)
@@ -122,10 +124,10 @@ def _pairs(flag: str, arguments: list[str] | None, example: str) -> dict[str, st
     return pairs
 
 
-def _table_settings(looks: dict[str, Any], style: list[str] | None) -> dict[str, Any]:
+def _table_settings(flags: dict[str, Any], style: list[str] | None) -> dict[str, Any]:
     from vos_core.study.loading import parse_override
 
-    settings = {name: value for name, value in looks.items() if value is not None}
+    settings = {name: value for name, value in flags.items() if value is not None}
     for name, value in _pairs("--style", style, "span=page").items():
         if name in settings:
             raise InputError(f"--style {name}={value}: another flag sets that too. Keep one.")
@@ -133,7 +135,7 @@ def _table_settings(looks: dict[str, Any], style: list[str] | None) -> dict[str,
     return settings
 
 
-def _show(comparison: "Comparison", out: Path, as_json: bool) -> None:
+def _show(comparison: "MaskComparison", out: Path, as_json: bool) -> None:
     from rich.console import Console
 
     from vos_core.planning.terminal.markdown import print_table

@@ -17,6 +17,13 @@ if TYPE_CHECKING:
 
 Configfiles = Annotated[list[Path] | None, typer.Option("--configfile", help="Study files that override config.yaml.")]
 Overrides = Annotated[list[str] | None, typer.Option("--config", help="Settings, as name=value.")]
+Workers = Annotated[int | None, typer.Option(min=1, help="Processes.", show_default="one a core")]
+
+
+def as_arguments(configfiles: list[Path] | None, overrides: list[str] | None) -> list[str]:
+    """For another command on the same study."""
+    arguments = ["--configfile", *map(str, configfiles)] if configfiles else []
+    return [*arguments, "--config", *overrides] if overrides else arguments
 
 
 def plan_of(configfiles: list[Path] | None, overrides: list[str] | None) -> "Plan":

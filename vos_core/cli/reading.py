@@ -1,9 +1,8 @@
 """The options that say what masks mean and how they are scored, for every command that reads them."""
 
 import sys
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -13,21 +12,6 @@ from vos_core.kinds import KINDS
 if TYPE_CHECKING:
     from vos_core.component import Choice
     from vos_core.data.reading import Reading
-
-
-class _Value255(StrEnum):
-    void = "void"
-    object = "object"
-
-
-class _Palette(StrEnum):
-    indices = "indices"
-    colours = "colours"
-
-
-class Void(StrEnum):
-    background = "background"
-    ignore = "ignore"
 
 
 _PROTOCOLS = ", ".join(KINDS["protocol"].built_in)
@@ -43,7 +27,7 @@ ProtocolOption = Annotated[
 UnseenOption = Annotated[
     Path | None, typer.Option(help="For lvos and youtube_vos: a list of the videos whose categories are unseen.")
 ]
-VoidOption = Annotated[Void, typer.Option(help="How to treat pixels labelled 255.")]
+VoidOption = Annotated[Literal["background", "ignore"], typer.Option(help="How to treat pixels labelled 255.")]
 _PANEL = "For masks that are refused as ambiguous"
 Threshold = Annotated[
     int | None,
@@ -55,9 +39,12 @@ Background = Annotated[
     str | None,
     typer.Option(help='The background: "#rrggbb", a grey value, black, white or transparent.', rich_help_panel=_PANEL),
 ]
-Value255 = Annotated[_Value255 | None, typer.Option(help="What 255 (white) is.", rich_help_panel=_PANEL)]
+Value255 = Annotated[
+    Literal["void", "object"] | None, typer.Option(help="What 255 (white) is.", rich_help_panel=_PANEL)
+]
 Palette = Annotated[
-    _Palette | None, typer.Option(help="What tells the objects of a palette mask apart.", rich_help_panel=_PANEL)
+    Literal["indices", "colours"] | None,
+    typer.Option(help="What tells the objects of a palette mask apart.", rich_help_panel=_PANEL),
 ]
 
 
@@ -85,5 +72,4 @@ def reading_of(threshold: Threshold, background: Background, value_255: Value255
         colour = None if background is None else background_name(background)
     except ValueError as error:
         raise InputError(f"--background {background}: {error}.") from error
-    choices = {"value_255": value_255 and value_255.value, "palette": palette and palette.value}
-    return Reading.model_validate({"threshold": threshold, "background": colour, **choices})
+    return Reading(threshold=threshold, background=colour, value_255=value_255, palette=palette)

@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
-from vos_core.cli.options import Configfiles, Overrides, plan_of, plan_to_change
+from vos_core.cli.options import Configfiles, Overrides, as_arguments, plan_of, plan_to_change
 from vos_core.errors import InputError
 
-Cell = Annotated[str, typer.Argument(help="A cell's name, as in the matrix.")]
+CellName = Annotated[str, typer.Argument(help="A cell's name, as in the matrix.")]
 Seed = Annotated[int | None, typer.Option(help="Only this seed's run.")]
 RERUN_STAGES = ("pretrain", "train", "extra", "bptt", "finetune", "infer", "score", "cost")
 ALIASES = {
@@ -23,7 +23,7 @@ ALIASES = {
 
 
 def rerun(
-    cell: Cell,
+    cell: CellName,
     start: Annotated[str | None, typer.Option("--from", help=", ".join(RERUN_STAGES), show_default="its first")] = None,
     seed: Seed = None,
     build: Annotated[bool, typer.Option(help="Recompute here and now; --no-build leaves that to you.")] = True,
@@ -69,9 +69,7 @@ def rerun(
     )
     if build:
         command = [sys.executable, "-m", "snakemake", f"{plan.results}/cells/{cell}/scores.json", "--cores", "all"]
-        for flag, values in (("--configfile", configfile), ("--config", config)):
-            command += [flag, *map(str, values)] if values else []
-        raise typer.Exit(subprocess.run(command).returncode)
+        raise typer.Exit(subprocess.run([*command, *as_arguments(configfile, config)]).returncode)
 
 
 def keep(
@@ -130,7 +128,7 @@ def gc(
 
 
 def import_scores(
-    cell: Cell,
+    cell: CellName,
     j: Annotated[float, typer.Option("--J", min=0, max=100, help="The server's mean J, 0-100.")],
     f: Annotated[float, typer.Option("--F", min=0, max=100, help="The server's mean F, 0-100.")],
     source: Annotated[str, typer.Option(help="Which server gave them; the table prints this.")],

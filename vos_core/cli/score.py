@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from vos_core.cli.imports import heavy_imports
+from vos_core.cli.options import Workers
 from vos_core.cli.reading import (
     Background,
     Palette,
@@ -16,7 +17,6 @@ from vos_core.cli.reading import (
     Threshold,
     UnseenOption,
     Value255,
-    Void,
     VoidOption,
     protocol_of,
     reading_of,
@@ -34,12 +34,12 @@ def score(
     csv: Annotated[Path | None, typer.Option(help="Write the overall and the per-object CSV file here.")] = None,
     protocol: ProtocolOption = None,
     unseen: UnseenOption = None,
-    void: VoidOption = Void.background,
+    void: VoidOption = "background",
     threshold: Threshold = None,
     background: Background = None,
     value_255: Value255 = None,
     palette: Palette = None,
-    workers: Annotated[int | None, typer.Option(min=1, help="Processes.", show_default="one a core")] = None,
+    workers: Workers = None,
 ) -> None:
     """Score predicted masks: J, F and their mean G, or the measures of a benchmark's own protocol."""
     with heavy_imports():
@@ -52,7 +52,7 @@ def score(
     if gt.exists() and pred.exists() and gt.samefile(pred):
         raise InputError(f"{pred}: is the truth itself, which would score 100. Give --pred a method's masks.")
     with unpacked(gt) as truth:
-        videos, split = open_truth(truth, split, protocol_of(protocol), unseen, void=void.value, **reading)
+        videos, split = open_truth(truth, split, protocol_of(protocol), unseen, void=void, **reading)
         scores = score_videos(videos, pred, workers or usable_cores())
     print(*scores.read, "", sep="\n", file=sys.stderr if as_json else sys.stdout)
     if csv:

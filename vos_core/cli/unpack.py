@@ -5,13 +5,14 @@ from typing import Annotated
 
 import typer
 
+from vos_core.cli.options import Workers
 from vos_core.errors import InputError
 
 
 def unpack(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="sav_train, with its mp4 and JSON files.")],
     out: Annotated[Path | None, typer.Option(help="Where the two folders go.", show_default="DIR")] = None,
-    workers: Annotated[int | None, typer.Option(min=1, help="Processes.", show_default="one a core")] = None,
+    workers: Workers = None,
 ) -> None:
     """Decode the annotated frames and manual masklets of SA-V's training set. It resumes where it stopped."""
     from concurrent.futures import ProcessPoolExecutor

@@ -4,7 +4,7 @@ import hashlib
 import shlex
 from pathlib import Path
 
-from vos_core.cli.options import Configfiles, Overrides
+from vos_core.cli.options import Configfiles, Overrides, as_arguments
 from vos_core.errors import InputError
 from vos_core.files import atomic
 from vos_core.study_folder import RULES, TEMPLATE, template_files
@@ -39,8 +39,7 @@ def upgrade(configfile: Configfiles = None, config: Overrides = None) -> None:
     study = load_study(Path(), configfile or (), config or ())
     upgraded = _upgrade_studies(study.results.expanduser())
 
-    options = ["--configfile", *map(str, configfile)] if configfile else []
-    options += ["--config", *config] if config else []
+    options = as_arguments(configfile, config)
     if others := [name for name in upgraded if name != study.name]:
         print(f"To go on using the results of {', '.join(others)}, run `vos keep` with the options that made each.")
     if study.name in upgraded:

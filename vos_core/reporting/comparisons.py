@@ -23,7 +23,7 @@ Measure = str | Callable[[RunResult], Mapping[str, ObjectValue]] | None
 PAIRS_AT_ONCE = 2000  # bounds the memory
 
 
-class Scores:
+class CellScores:
     """One cell's values of one measure."""
 
     def __init__(self, cell: CellResult, measure: Measure) -> None:
@@ -66,7 +66,7 @@ def compare(comparisons: Sequence[Comparison], measure: Measure = None) -> list[
     """They are one family: they pool their seeds' noise, and Holm's correction runs over them."""
     # Two names for the same runs are one cell.
     cells = {_jobs(cell): cell for comparison in comparisons for _, cell in comparison}
-    scores = {jobs: Scores(cell, measure) for jobs, cell in cells.items()}
+    scores = {jobs: CellScores(cell, measure) for jobs, cell in cells.items()}
     terms = [[(sign, scores[_jobs(cell)]) for sign, cell in comparison] for comparison in comparisons]
     obstacles = [_obstacle([each for _, each in some]) for some in terms]
 
@@ -99,7 +99,7 @@ def corrected_together(outcomes: Sequence[Outcome]) -> list[Outcome]:
 
 def pair_intervals(cells: Sequence[CellResult], measure: Measure = None) -> tuple[np.ndarray, np.ndarray]:
     """For every two cells, what `compare` gives for that pair alone: the half-width, and the basis or obstacle."""
-    scores = [Scores(cell, measure) for cell in cells]
+    scores = [CellScores(cell, measure) for cell in cells]
     half_widths = np.full((len(cells), len(cells)), np.nan)
     bases = np.full(half_widths.shape, "same run", dtype=object)
     for pairs in _alike_pairs(scores):
@@ -118,18 +118,11 @@ def effects_among(outcomes: Sequence[Outcome]) -> list[Effect]:
     return [outcome for outcome in outcomes if isinstance(outcome, Effect)]
 
 
-def example_runs(cells: Sequence[CellResult]) -> list[RunResult]:
-    """A scored run of each, all of one seed where they can be."""
-    scored = [cell.runs_with("scored") for cell in cells]
-    seeds = [run.seed for runs in scored for run in runs]
-    return [max(runs, key=lambda run: (seeds.count(run.seed), -seeds.index(run.seed))) for runs in scored]
-
-
 def _jobs(cell: CellResult) -> tuple[str, ...]:
     return tuple(sorted(run.score for run in cell.distinct_runs))
 
 
-def _obstacle(scores: Sequence[Scores]) -> str | None:
+def _obstacle(scores: Sequence[CellScores]) -> str | None:
     if len({truth for each in scores for truth in each.ground_truths}) > 1:
         return "other data"
     if len({each.jobs for each in scores}) == 1:
@@ -144,7 +137,7 @@ def _obstacle(scores: Sequence[Scores]) -> str | None:
     return "one video" if len({each.video for each in scores[0].by_run[0].values()}) < 2 else None
 
 
-def _effect(terms: Sequence[tuple[int, Scores]], found: Estimate) -> Effect:
+def _effect(terms: Sequence[tuple[int, CellScores]], found: Estimate) -> Effect:
     first = terms[0][1]
     by_object = np.sum([sign * each.values.mean(0) for sign, each in terms], axis=0)
     return Effect(
@@ -157,7 +150,7 @@ def _effect(terms: Sequence[tuple[int, Scores]], found: Estimate) -> Effect:
     )
 
 
-def _alike_pairs(scores: Sequence[Scores]) -> list[list[tuple[int, int]]]:
+def _alike_pairs(scores: Sequence[CellScores]) -> list[list[tuple[int, int]]]:
     """All pairs, in batches that differ in nothing but their values."""
 
     def numbered(keys: Sequence[Hashable]) -> list[int]:

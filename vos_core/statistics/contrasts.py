@@ -5,7 +5,7 @@ from typing import TypeVar, get_args
 
 import numpy as np
 
-from vos_core.statistics.intervals import Basis, Estimate, Source
+from vos_core.statistics.intervals import Basis, Estimate, NoiseSource
 from vos_core.statistics.noise import CELLS_DF, DIFFERENCES_DF, Noise, Pool, measure_noise, noise_within
 from vos_core.statistics.samples import Contrast, Sample, paired_sum, shared_seeds
 
@@ -47,7 +47,7 @@ class FamilyNoise:
                 pool = Pool(own, DIFFERENCES_DF)
                 self.of_group |= {key: pool.moderate(own[index], index) for index, key in enumerate(kind)}
 
-    def sources(self, group: Contrast) -> tuple[list[Source], Basis]:
+    def sources(self, group: Contrast) -> tuple[list[NoiseSource], Basis]:
         sign, first = group[0]
         if first.runs == 1:
             net_sign = sum(sign for sign, _ in group)
@@ -55,15 +55,15 @@ class FamilyNoise:
                 return [], "one training"
             if self.borrowed is None:
                 return [], "unmeasured"
-            return [Source(self.borrowed, BORROWED * net_sign**2, net_sign**2)], "borrowed"
+            return [NoiseSource(self.borrowed, BORROWED * net_sign**2, net_sign**2)], "borrowed"
         if len(group) == 1:
-            return [Source(self.of_cell[first], sign**2 / first.runs, sign**2)], "seeds"
+            return [NoiseSource(self.of_cell[first], sign**2 / first.runs, sign**2)], "seeds"
         # Runs without a partner bring their whole training's noise. For two cells these weights are exact.
         counts = [sample.runs for _, sample in group]
         weight = len(_common_seeds(group)) / (min(counts) * max(counts))
         unpaired = [(sign, sample, 1 / sample.runs - weight) for sign, sample in group]
-        alone = [Source(self.of_cell[sample], sign**2 * rest, 0) for sign, sample, rest in unpaired if rest > 1e-9]
-        return [Source(self.of_group[_key(group)], weight, 1), *alone], "seeds"
+        alone = [NoiseSource(self.of_cell[sample], sign**2 * rest, 0) for sign, sample, rest in unpaired if rest > 1e-9]
+        return [NoiseSource(self.of_group[_key(group)], weight, 1), *alone], "seeds"
 
 
 def _estimate(contrast: Contrast, groups: list[Contrast], noises: FamilyNoise) -> Estimate:

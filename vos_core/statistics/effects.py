@@ -43,10 +43,6 @@ class Effect:
         return self.interval_at(ALPHA)
 
     @property
-    def corrected_interval(self) -> tuple[float, float]:
-        return self.interval_at(self.level)
-
-    @property
     def is_significant(self) -> bool:
         return bool(self.estimate.excludes_zero(self.level))
 

@@ -18,7 +18,7 @@ VIDEOS_ONLY = ("unmeasured", "one training")  # these leave out a training's luc
 
 
 @dataclass(frozen=True)
-class Source:
+class NoiseSource:
     """One independent source of the seeds' noise in a contrast."""
 
     noise: Noise
@@ -31,7 +31,7 @@ class Estimate:
     value: np.ndarray
     video_variance: np.ndarray
     video_df: np.ndarray
-    sources: list[Source]
+    sources: list[NoiseSource]
     basis: Basis
 
     @cached_property

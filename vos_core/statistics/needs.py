@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtri, ndtr
 
-from vos_core.statistics.intervals import Estimate, Source
+from vos_core.statistics.intervals import Estimate, NoiseSource
 from vos_core.statistics.noise import CELLS_DF
 
 POWER = 0.8
@@ -79,7 +79,7 @@ def _cheapest(pairs: Iterable[tuple[int, int]]) -> Needs:
 def _scaled(found: Estimate, seeds: int | None, factor: np.ndarray) -> Estimate:
     """With so many seeds for every cell (None keeps the runs), and `factor` times the videos."""
 
-    def scaled(source: Source) -> Source:
+    def scaled(source: NoiseSource) -> NoiseSource:
         noise = source.noise
         # No number of videos makes up for seeds that agreed by chance, so that advice allows for more noise.
         variance = noise.variance * noise.df / chdtri(noise.df, POWER) if seeds is None else noise.variance

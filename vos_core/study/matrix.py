@@ -6,7 +6,7 @@ from pydantic import AfterValidator, Field, FiniteFloat, StringConstraints, mode
 
 from vos_core.kinds import KINDS
 from vos_core.study.recipe import WHOLE_VALUES, Positive, Section
-from vos_core.study.style import Dataset, Style, TableStyle
+from vos_core.study.style import DatasetName, Style, TableStyle
 
 Name = Annotated[str, StringConstraints(pattern=r"^\w[\w.+-]*$", max_length=100)]  # becomes part of a path
 Figures = tuple[float, float | None, float | None]  # G, J, F
@@ -38,7 +38,7 @@ class Row(Section):
     """One text per column. A row that points at a grid leaves out the columns that name the grid's settings."""
     cell: Name | None = None
     """The cell whose scores it shows."""
-    quoted: Figures | ByMeasure | dict[Dataset, ByMeasure] | None = None
+    quoted: Figures | ByMeasure | dict[DatasetName, ByMeasure] | None = None
     """In place of a cell: scores published elsewhere, as [G, J, F], by measure, or by data set and measure."""
     paper: Figures | None = None
     """The G, J and F of Guo et al. for this row. A table that has any mirrors one of theirs."""
@@ -61,7 +61,7 @@ class Table(TableStyle):
     """Rows, in groups that a rule separates."""
     notes: list[str] = []
     """Remarks for the notes in the table's Markdown file."""
-    datasets: list[Dataset] = Field(default=[], max_length=20)
+    datasets: list[DatasetName] = Field(default=[], max_length=20)
     """Column groups, as in [davis, davis/test-dev, mose]: every row's cell is evaluated on each."""
 
     @model_validator(mode="after")

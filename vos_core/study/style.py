@@ -6,7 +6,7 @@ from pydantic import AfterValidator, Field, StringConstraints
 
 from vos_core.study.recipe import Section
 
-Cost = Literal["parameters", "gflop", "memory", "training_time", "fps"]
+CostName = Literal["parameters", "gflop", "memory", "training_time", "fps"]
 
 
 def dataset_and_split(dataset: str) -> tuple[str, str]:
@@ -20,7 +20,7 @@ def _one_spelling(dataset: str) -> str:
     return dataset.removesuffix("/val")
 
 
-Dataset = Annotated[str, AfterValidator(_one_spelling)]
+DatasetName = Annotated[str, AfterValidator(_one_spelling)]
 Measures = Annotated[list[str], Field(min_length=1)]
 Inches = Annotated[float, Field(ge=2, le=20)]
 
@@ -28,10 +28,10 @@ Inches = Annotated[float, Field(ge=2, le=20)]
 class Style(Section):
     """What `matrix.style` may set for all tables."""
 
-    measures: Measures | dict[Dataset, Measures] | None = None
+    measures: Measures | dict[DatasetName, Measures] | None = None
     """The measures shown, for all data sets or by data set; the first is compared. By default the protocol's,
     or only its leading one where data sets stand side by side."""
-    costs: list[Cost] = []
+    costs: list[CostName] = []
     """Cost columns."""
     headings: dict[str, str] = {}
     """Other headings for label columns, measures, data sets, costs and `difference`, as in {G: J&F}."""

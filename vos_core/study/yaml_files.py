@@ -51,7 +51,8 @@ def parse_yaml(text: bytes | str, origin: object) -> Any:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         if "nesting depth" in str(error.problem):  # libyaml looks ahead, and may meet its own limit before ours
             raise InputError(f"{origin}{line}: {TOO_DEEP}") from None
-        hint = ". Indent with spaces, and quote text that has : or #" * isinstance(error, yaml.scanner.ScannerError)
+        is_of_syntax = isinstance(error, yaml.scanner.ScannerError)
+        hint = ". Indent with spaces, and quote text that has : or #" if is_of_syntax else ""
         raise InputError(f"{origin}{line}: {error.problem}{hint}") from None
     except (yaml.YAMLError, UnicodeError) as error:
         raise InputError(f"{origin}: {str(error).splitlines()[0]}. Save it as UTF-8.") from None

@@ -37,7 +37,7 @@ SAYS_NOTHING = re.compile(r"annotations.*|masks?|gt|truth|\d+p|full-resolution|v
 
 
 @dataclass(frozen=True)
-class Comparison:
+class MaskComparison:
     variants: list[Variant]
     rows: list[dict[str, Any]]  # as `vos compare --json` prints them
     protocol: str
@@ -80,7 +80,7 @@ def compare_masks(
     workers: int | None = None,
     table: Mapping[str, Any] | None = None,
     **reading: Any,
-) -> Comparison:
+) -> MaskComparison:
     if out:
         out.withdraw()
         out.require_free([*(STEM + ending for ending in TABLE_FILES), PDF, REPORT, BUNDLE])
@@ -103,7 +103,7 @@ def compare_masks(
             with out.writing() as scratch:
                 _write(scored, scratch)
     rows = [_row(row, result) for row in result.rows]
-    return Comparison(variants, rows, result.cells[0].runs[0].scores["protocol"], scored.read)
+    return MaskComparison(variants, rows, result.cells[0].runs[0].scores["protocol"], scored.read)
 
 
 def _name_of(gt: Path) -> str:

@@ -72,13 +72,13 @@ def _find_variant(name: str, cell: str, given: Iterable[str | Path]) -> Variant:
     return Variant(name, cell, seed_folders(paths, name))
 
 
-def describe_table(variants: list[Variant], looks: Mapping[str, Any]) -> dict[str, Any]:
-    if fixed := looks.keys() & {"columns", "groups", "datasets"}:
+def describe_table(variants: list[Variant], settings: Mapping[str, Any]) -> dict[str, Any]:
+    if fixed := settings.keys() & {"columns", "groups", "datasets"}:
         raise InputError(f"{min(fixed)}: the rows and their data are those that are compared. Remove that.")
     rows = [{"labels": [variant.name], "cell": variant.cell} for variant in variants]
     title = f"Comparison with {variants[0].name}" if variants[1:] else f"Scores of {variants[0].name}"
     table = validate(
-        Table, {"title": title, "label": f"tab:{STUDY}", **looks, "columns": {"Method": []}, "groups": [rows]}
+        Table, {"title": title, "label": f"tab:{STUDY}", **settings, "columns": {"Method": []}, "groups": [rows]}
     )
     return resolve_table(TABLE, table, [variant.cell for variant in variants], {}).described(TABLE) | {"stem": STEM}
 

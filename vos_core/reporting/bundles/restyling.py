@@ -25,7 +25,7 @@ def restyled(bundle: Bundle, file: Path) -> Bundle:
     study, given = bundle.study, _read(file)
     try:
         matrix = validate(Matrix, _merged(study, given))
-        cells = Cells(study)
+        cells = BundleCells(study)
         tables = collect(lambda name: cells.resolve(name, matrix).described(name), matrix.tables)
         claims = [cells.describe_claim(name, claim) for name, claim in matrix.claims.items() if claim]
     except InputError as error:
@@ -69,7 +69,7 @@ def _merged(study: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
     return matrix | {"tables": {name: table for name, table in matrix["tables"].items() if table is not None}}
 
 
-class Cells:
+class BundleCells:
     """A bundle's cells, as a table or a claim may name them."""
 
     def __init__(self, study: dict[str, Any]) -> None:

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from vos_core.reporting.provenance import cell_provenance
 from vos_core.reporting.render import render
 from vos_core.reporting.report.datasets import Dataset, packed
 from vos_core.reporting.report.figures import PaperFigure
@@ -48,19 +47,16 @@ def describe_cell(cell: CellResult, dataset: Dataset) -> dict[str, Any]:
 
 def describe_jobs(cells: Iterable[CellResult]) -> dict[str, Any]:
     """Once each, since cells share most of them."""
-    runs = [run for cell in cells for run in cell_provenance(cell)["runs"]]
-    return {
-        name: {field: job[field] for field in ("seconds", "device", "commit") if field in job}
-        | {
-            "code": "kept from other code"
-            if name in run["kept_from_other_code"]
-            else "current"
-            if "code" in job
-            else ""
-        }
-        for run in runs
-        for name, job in run["jobs"].items()
-    }
+    described: dict[str, dict[str, Any]] = {}
+    for run in (run for cell in cells for run in cell.runs):
+        for name in run.jobs:
+            record = run.reader.record(name)
+            described[name] = {field: record[field] for field in ("seconds", "device", "commit") if field in record}
+            if name in run.kept:
+                described[name]["code"] = "kept from other code"
+            else:
+                described[name]["code"] = "current" if "code" in record else ""
+    return described
 
 
 def describe_table(table: ResultTable, formatted: FormattedTable, figures: list[PaperFigure]) -> dict[str, Any]:

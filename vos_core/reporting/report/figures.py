@@ -65,7 +65,7 @@ def forest_plot(table: ResultTable) -> Drawn:
     paper = {row.cell: row.paper[0] for row in table.rows if row.paper and has_paper}
     for rows in _batches(table.effects, _scored_on, MAX_ROWS):
         effects = [table.effects[row] for row in rows]
-        labels = [_comparison_name(table, row) + CAVEAT * table.effects[row].is_videos_only for row in rows]
+        labels = [_comparison_name(table, row) + (CAVEAT if table.effects[row].is_videos_only else "") for row in rows]
         figure, axes, ys = axes_with_rows(labels, f"Difference in {_compared(table)}", table.style.column_width)
         triangles = ""
         for y, row, effect in zip(ys, rows, effects, strict=True):

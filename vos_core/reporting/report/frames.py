@@ -28,7 +28,7 @@ MAX_SIDE, QUALITY = 480, 65  # pixels; JPEG
 
 
 @dataclass(eq=False)
-class Clip:
+class ShownClip:
     """Some frames of one video."""
 
     video: str
@@ -55,7 +55,7 @@ def shown_runs(dataset: Dataset) -> list[RunResult]:
     return [cell.runs_with("scored")[0] for cell in dataset.scored]
 
 
-def held_frames(datasets: list[Dataset]) -> dict[Dataset, list[Clip]]:
+def held_frames(datasets: list[Dataset]) -> dict[Dataset, list[ShownClip]]:
     """Data sets share the caps equally. One whose videos are not at hand has no frames, and the scores still stand."""
     videos = {}
     for dataset in (dataset for dataset in datasets if dataset.runs):
@@ -69,7 +69,7 @@ def held_frames(datasets: list[Dataset]) -> dict[Dataset, list[Clip]]:
     return held
 
 
-def _read_clips(dataset: Dataset, runs: list[RunResult], videos: list[Video], count: int) -> list[Clip]:
+def _read_clips(dataset: Dataset, runs: list[RunResult], videos: list[Video], count: int) -> list[ShownClip]:
     by_name = {video.name: video for video in videos}
     clips = sorted(_candidates(dataset, runs), key=lambda clip: -clip.interest.mean())
     clips = clips[: max(1, count // FRAMES_PER_VIDEO)]
@@ -87,7 +87,7 @@ def _read_clips(dataset: Dataset, runs: list[RunResult], videos: list[Video], co
     return clips
 
 
-def _candidates(dataset: Dataset, runs: list[RunResult]) -> Iterator[Clip]:
+def _candidates(dataset: Dataset, runs: list[RunResult]) -> Iterator[ShownClip]:
     scores = dataset.scores
     j = np.array([scores.values(run, "J") for run in runs])
     ends = np.cumsum([len(each.frames) for each in scores.objects])[:-1]
@@ -101,10 +101,10 @@ def _candidates(dataset: Dataset, runs: list[RunResult]) -> Iterator[Clip]:
             at = np.searchsorted(frames, each.frames)
             interest[at] = np.maximum(interest[at], 100 - own.mean(0) + np.ptp(own, axis=0))
             falls[at[:-1]] = np.maximum(falls[at[:-1]], -np.diff(own.mean(0)))
-        yield Clip(video, [each for each, _ in objects], frames, interest, falls)
+        yield ShownClip(video, [each for each, _ in objects], frames, interest, falls)
 
 
-def _read_truth(clip: Clip, video: Video, count: int) -> None:
+def _read_truth(clip: ShownClip, video: Video, count: int) -> None:
     """The first given mask, and then the chosen frames."""
     starts = [each.first_frame for each in clip.objects if each.first_frame is not None]
     given = min(starts, default=0)
@@ -142,7 +142,7 @@ def _picture(video: Video, index: int) -> str | None:
     return base64.b64encode(content.getvalue()).decode()
 
 
-def _packed(masks: FrameMasks | None, clip: Clip) -> str | None:
+def _packed(masks: FrameMasks | None, clip: ShownClip) -> str | None:
     """A byte for each pixel, deflated. Where objects may overlap, each one's whole mask follows the labels."""
     if masks is None:
         return None

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from vos_core.reporting.provenance import masks_folder
 from vos_core.reporting.runs import CellResult, RunResult
 from vos_core.reporting.tables import tuning
+from vos_core.reporting.tables.decisions import decisions
 from vos_core.reporting.tables.departures import table_departures
 from vos_core.reporting.tables.differences import (
     changes_from_baseline,
@@ -14,7 +15,6 @@ from vos_core.reporting.tables.differences import (
 )
 from vos_core.reporting.tables.environments import mixed_environments
 from vos_core.reporting.tables.phrases import counted, listed
-from vos_core.reporting.tables.readings import readings
 from vos_core.reporting.tables.rows import QuotedRow, ResultRow, ResultTable
 from vos_core.reporting.tables.settings import is_sam2
 from vos_core.reporting.tables.statistics_notes import on_statistics
@@ -122,7 +122,7 @@ def on_environments(table: ResultTable) -> Iterator[str]:
 def on_the_paper(table: ResultTable, departures: str) -> Iterator[str]:
     if departures:
         yield f"Settings that differ from Guo et al. 2019 as we read it (its values in brackets): {departures}."
-    if found := readings(table.cells):
+    if found := decisions(table.cells):
         yield f"Where Guo et al. leave it open, we decided: {'; '.join(found)}."
 
 

@@ -22,9 +22,8 @@ def short_caption(table: ResultTable, style: TableStyle, entries: Sequence[Table
     sentences = [_data(table), *_unconfirmed(table), *_published_weights(table), *tuning.in_short(table)]
     if not style.caption:
         sentences += [_seeds(table, "±" in marks), _differences(table, style, marks)]
-        sentences.append(
-            f"Bold: best{' in its group' if style.bold == 'group' else ''}." * any(e.bold for e in entries)
-        )
+        if any(entry.bold for entry in entries):
+            sentences.append("Bold: best in its group." if style.bold == "group" else "Bold: best.")
     if CAVEAT in marks:
         sentences.append(on_caveat([outcome for part in table.parts for outcome in part.outcomes.values()]))
     if any(entry.text.endswith(QUOTED) for entry in entries):

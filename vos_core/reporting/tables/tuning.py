@@ -35,7 +35,9 @@ def in_full(table: ResultTable) -> Iterator[str]:
 def _on_the_winner(part: ResultTable) -> str:
     lead = f"Winner of {_count(part.cells)} trials by mean {part.measures[0]}"
     names = [f'"{part.name_of(cell)}"' for cell in winners(part.cells, part.measures[0])]
-    return f"{lead}: {listed(names) + ', tied' * (len(names) > 1) if names else 'none yet'}."
+    if not names:
+        return f"{lead}: none yet."
+    return f"{lead}: {listed(names)}, tied." if len(names) > 1 else f"{lead}: {names[0]}."
 
 
 def _count(trials: Sequence[CellResult]) -> int:

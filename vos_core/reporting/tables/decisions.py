@@ -10,7 +10,7 @@ ONE_OBJECT = "a training sample is one object in three frames"
 SHORT_BPTT = "BPTT unrolls three frames of one object, without merging"
 
 
-def readings(cells: Sequence[CellResult]) -> list[str]:
+def decisions(cells: Sequence[CellResult]) -> list[str]:
     """Those that concern any of these cells, and are true of all that they concern."""
     found = [text for of_part in (_of_model, _of_training) for cell in cells for text in of_part(cell)]
     untrue = {text for cell in cells for text in _overruled(cell)}
