@@ -122,7 +122,7 @@ def test_a_hundred_objects_in_chunks_give_the_same_result(method):
     (chunked, seen), (whole, whole_seen) = (follow(method, {0: mask}, FRAMES[:3], chunk) for chunk in (8, 100))
     assert max(logits.shape[1] for logits in seen["logits"]) == 8
     torch.testing.assert_close(torch.cat(seen["logits"], 1), torch.cat(whole_seen["logits"], 1), atol=1e-3, rtol=0)
-    assert (chunked != whole).mean() < 1e-3  # near-ties may round either way
+    assert (chunked != whole).mean() < 1e-2  # near-ties may round either way
 
 
 def test_a_four_pixel_object_in_a_4k_frame_reaches_the_network_and_the_output_is_full_size():

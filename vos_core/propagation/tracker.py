@@ -1,7 +1,8 @@
 """Inference: an object stepped one frame at a time."""
 
+from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -21,6 +22,12 @@ from vos_core.study.recipe import Infer
 PLAIN_RULES = Infer(feedback="soft", background="const", normalisation="none", memory_every=0, memory_cap=30)
 
 
+class EncodedFrame(NamedTuple):
+    features: Any
+    size: torch.Size
+    working_size: torch.Size
+
+
 class Tracker:
     def __init__(self, model: Method, rules: Infer, runtime: Runtime, chunk: int = 8) -> None:
         """At most `chunk` objects go through the network at once, unless the method has `joint_objects`."""
@@ -35,35 +42,41 @@ class Tracker:
     def ids(self) -> list[int]:
         return self.objects.ids
 
-    @torch.inference_mode()
     def step(self, rgb: np.ndarray, given: np.ndarray | None = None) -> Tensor:
         """Segment the next frame: (H, W, 3) uint8 -> (H, W) uint8 labels, left on the device.
 
         `given` holds the labels of objects that start here. One that is followed already starts anew, without its
         past: that is a correction. The other objects lose only the pixels that `given` marks.
         """
-        if given is not None and given.shape != rgb.shape[:2]:
-            raise size_fault("Tracker.step", size_of(given), size_of(rgb))
-        labels = torch.zeros(rgb.shape[:2], dtype=torch.uint8, device=self.runtime.device)
-        joining = [] if given is None else objects_in(given)
-        if not self.ids and not joining:
-            return labels
-        if corrected := set(joining) & set(self.ids):
-            self.objects.forget(corrected)
-            self.union = self.new_loop()  # it remembers the wrong pixels too
+        return step_together([self], rgb, given)[0]
+
+    @torch.inference_mode()
+    def encode(self, rgb: np.ndarray) -> EncodedFrame:
+        """The work that no object and no rule affects. So it can run ahead, or serve all trackers of one model."""
         image = self.runtime.tensor(self.model.resize_frame(rgb))[None].permute(0, 3, 1, 2) / 255
         with self.runtime.autocast():
             features = self.model.encode(image.contiguous(memory_format=self.runtime.layout))
-        masks = image.new_zeros(0, *image.shape[-2:])
+        return EncodedFrame(features, torch.Size(rgb.shape[:2]), image.shape[-2:])
+
+    @torch.inference_mode()
+    def advance(self, frame: EncodedFrame, given: np.ndarray | None = None) -> Tensor:
+        """The rest of `step`, once there is an object."""
+        joining = [] if given is None else objects_in(given)
+        if corrected := set(joining) & set(self.ids):
+            self.objects.forget(corrected)
+            self.union = self.new_loop()  # it remembers the wrong pixels too
         if self.ids:
-            labels, masks = self._segment(features, labels.shape, image.shape[-2:])
+            labels, masks = self._segment(*frame)
+        else:
+            labels = torch.zeros(frame.size, dtype=torch.uint8, device=self.runtime.device)
+            masks = torch.zeros(0, *frame.working_size, device=self.runtime.device)
         if given is not None and joining:
             full_size = self.runtime.tensor(given.copy())
             labels = torch.where(full_size > 0, full_size, labels)
             small = self.runtime.tensor(self.model.resize_labels(given))
             masks = torch.cat([masks * (small == 0), _one_hot(small, joining)])
             self.objects.add(joining)
-        self._feed_back(features, masks)
+        self._feed_back(frame.features, masks)
         return labels
 
     def _segment(self, features: Any, size: torch.Size, working_size: torch.Size) -> tuple[Tensor, Tensor]:
@@ -93,6 +106,17 @@ class Tracker:
             if self.background.tracks_union:
                 union = masks.sum(dim=0).clamp(max=1)[None, None]
                 self.union.remember(features, union, torch.zeros_like(union))
+
+
+def step_together(trackers: Sequence[Tracker], rgb: np.ndarray, given: np.ndarray | None) -> list[Tensor]:
+    """`Tracker.step` for trackers of one model and video, which differ in their rules. The frame is encoded once."""
+    if given is not None and given.shape != rgb.shape[:2]:
+        raise size_fault("Tracker.step", size_of(given), size_of(rgb))
+    first = trackers[0]
+    if not first.ids and (given is None or not objects_in(given)):
+        return [torch.zeros(rgb.shape[:2], dtype=torch.uint8, device=first.runtime.device)] * len(trackers)
+    frame = first.encode(rgb)
+    return [tracker.advance(frame, given) for tracker in trackers]
 
 
 def _one_hot(labels: Tensor, ids: list[int]) -> Tensor:
