@@ -5,7 +5,8 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python=3.12
+  - python=3.15
+  - c-compiler  # Snakemake needs `immutables`, which has no wheel for this Python
   - pip
   - pip:
       - .

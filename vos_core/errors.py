@@ -1,10 +1,6 @@
 """The one exception that means "your input is wrong", as opposed to "our code is"."""
 
 from collections.abc import Callable, Iterable
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class InputError(Exception):
@@ -21,7 +17,7 @@ class InputError(Exception):
         return "\n".join(f"error: {fault}" for fault in self.faults)
 
 
-def collect(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def collect[Item, Result](function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Like `map`, but reports the faults of all items at once."""
     results = []
     faults: list[str] = []

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from torch import Tensor, nn
@@ -11,11 +11,8 @@ from vos_core.component import Component
 from vos_core.data.resize import resize_frame, resize_labels
 from vos_core.study.recipe import Cues, Network
 
-Features = TypeVar("Features")
-Memory = TypeVar("Memory")
 
-
-class Past(NamedTuple, Generic[Memory]):
+class Past[Memory](NamedTuple):
     """What has been remembered of some objects."""
 
     reference: Memory | None  # None without the Ref cue
@@ -24,7 +21,7 @@ class Past(NamedTuple, Generic[Memory]):
     state: Any = None  # the method's own, from `segment` and `update_state`
 
 
-class Method(nn.Module, Component, ABC, Generic[Features, Memory]):
+class Method[Features, Memory](nn.Module, Component, ABC):
     """Turns images into features, remembers (features, masks), and predicts one logit map per object.
 
     For each frame the loop calls `encode`, `segment` (except where masks are given), `remember` and `update_state`.

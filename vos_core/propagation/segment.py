@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import closing
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from PIL import Image
@@ -28,8 +28,6 @@ from vos_core.study.method_source import usage_of
 from vos_core.study.recipe import Infer
 from vos_core.study.sources import Sources
 from vos_core.threads import map_ahead
-
-Frame = TypeVar("Frame")
 
 
 def rules_for(model: Mapping[str, Any]) -> Infer:
@@ -143,7 +141,7 @@ def _track_forwards(frames: FrameStream, given: GivenMasks, tracker: Tracker, fo
         _run("Segmenting", write, labelled(), frames.count)
 
 
-def _run(title: str, write: Callable[[Frame], None], frames: Iterator[Frame], total: int) -> None:
+def _run[Frame](title: str, write: Callable[[Frame], None], frames: Iterator[Frame], total: int) -> None:
     """Writing runs in a thread, which has ended when this returns or raises."""
     with closing(cast(Generator[None, None, None], map_ahead(write, frames))) as written:
         for _ in track(written, title, total, console=Console(stderr=True)):

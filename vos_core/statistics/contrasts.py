@@ -1,7 +1,7 @@
 """Estimating a family of contrasts: which runs pair up, and which noise pools with which."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar, get_args
+from typing import get_args
 
 import numpy as np
 
@@ -10,8 +10,6 @@ from vos_core.statistics.noise import CELLS_DF, DIFFERENCES_DF, Noise, Pool, mea
 from vos_core.statistics.samples import Contrast, Sample, paired_sum, shared_seeds
 
 BORROWED = 4**2  # on a borrowed variance, since the cell that has one run may be the noisy one
-
-Item = TypeVar("Item")
 
 
 def estimate(contrasts: Sequence[Contrast]) -> list[Estimate]:
@@ -117,7 +115,7 @@ def _key(group: Contrast) -> frozenset[tuple[int, Sample]]:
     return frozenset((sign if leading_sign > 0 else -sign, sample) for sign, sample in group)
 
 
-def _linked(items: Sequence[Item], are_linked: Callable[[Item, Item], bool]) -> list[list[Item]]:
+def _linked[Item](items: Sequence[Item], are_linked: Callable[[Item, Item], bool]) -> list[list[Item]]:
     """Items are in one group if they are linked, directly or through others."""
     groups: list[list[Item]] = []
     for item in items:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
 from pathlib import Path
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 
@@ -13,7 +13,6 @@ from vos_core.kinds import KINDS
 from vos_core.study.settings import Study
 from vos_core.study.yaml_files import parse_yaml, read_yaml
 
-Model = TypeVar("Model", bound=BaseModel)
 CHOICE_KEYS = {kind.key for kind in KINDS.values()}
 
 
@@ -81,7 +80,7 @@ def _slips(a: str, b: str) -> int:
     return table[-1][-1]
 
 
-def validate(model: type[Model], content: Mapping[str, Any], prefix: str = "") -> Model:
+def validate[Model: BaseModel](model: type[Model], content: Mapping[str, Any], prefix: str = "") -> Model:
     try:
         return model.model_validate(content)
     except ValidationError as error:

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from statistics import fmean
-from typing import TypeVar
 
 import numpy as np
 from matplotlib import style
@@ -35,7 +34,6 @@ TIE = 1.0  # an object whose score moves less is neither won nor lost
 MAX_ROWS = 16  # of a table in one figure, which then still fits on a page
 FILE_NAME = r"(effects|objects|speed|time|losses)\w*-table.*\.pdf"
 
-T = TypeVar("T")
 Drawn = Iterator[tuple[str, Figure, str]]  # each with its kind and its caption
 
 
@@ -163,7 +161,7 @@ def _lines(curves: list[tuple[str, np.ndarray]], x_label: str, y_label: str, wid
     return figure
 
 
-def _batches(items: Iterable[T], kind: Callable[[T], Hashable], most: int) -> Iterator[list[T]]:
+def _batches[T](items: Iterable[T], kind: Callable[[T], Hashable], most: int) -> Iterator[list[T]]:
     """Each of one kind, and as even as they can be."""
     kinds: dict[Hashable, list[T]] = {}
     for item in items:
