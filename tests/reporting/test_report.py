@@ -321,10 +321,11 @@ def test_speed_is_shown_only_as_a_cost_job_measured_it(fabricate):
     assert captions() == []
     for cell, speed, is_busy in (("stm-ref", 41.2, False), ("stm-mi", 3.1, True)):
         study.publications["report/all"]["cells"][cell]["cost"] = f"cost/{cell}"
-        record = {"frames_per_second": speed, "device": "H100", "machine_was_busy": is_busy}
+        record = {"frames_per_second": speed, "device": "H100", "machine_was_busy": is_busy, "cuda_graphs": is_busy}
         write_json(study.results / f"cost/{cell}/record.json", record)
     (alone, first), (busy, second) = captions()
-    assert (alone, busy) == (41.2, 3.1) and "on H100, and" in first and "on H100 while other work ran" in second
+    assert (alone, busy) == (41.2, 3.1) and "on H100, and" in first
+    assert "on H100 with CUDA graphs while other work ran" in second
 
 
 def test_figures_go_with_an_outdated_report_as_do_those_of_0_2_0(fabricate):

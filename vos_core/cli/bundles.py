@@ -7,6 +7,7 @@ import typer
 
 from vos_core.cli.options import Configfiles, Overrides, plan_to_show
 from vos_core.errors import InputError
+from vos_core.plurals import counted
 
 if TYPE_CHECKING:
     from vos_core.reporting.bundles.bundle import Bundle
@@ -51,8 +52,6 @@ def rebuild(
 
 
 def _extent(bundle: "Bundle") -> str:
-    from vos_core.reporting.tables.phrases import counted
-
     finished, runs = bundle.count_runs()
     seeds = ", ".join(map(str, bundle.study["seeds"]))
     return f"{counted(len(bundle.cells), 'cell')}, seeds {seeds}; {finished} of {counted(runs, 'run')} finished"

@@ -7,6 +7,7 @@ import typer
 
 from vos_core.cli.options import Workers
 from vos_core.errors import InputError
+from vos_core.plurals import counted
 
 
 def unpack(
@@ -37,4 +38,4 @@ def unpack(
         pool.shutdown(cancel_futures=True)  # or Ctrl-C would wait for thousands of videos
     if faults:
         raise InputError(*faults)
-    print(f"{out}: holds the frames and masks of {len(files)} video{'s' * (len(files) != 1)}.")
+    print(f"{out}: holds the frames and masks of {counted(len(files), 'video')}.")

@@ -18,6 +18,7 @@ from vos_core.data.source import Source
 from vos_core.data.swaps import swap_fault
 from vos_core.data.video import DESCRIBED_VIDEOS, Video, more_videos
 from vos_core.errors import InputError
+from vos_core.plurals import first_few
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,10 @@ class Contents:
     read: list[str] = field(default_factory=list, compare=False)  # what was read, in the first videos
 
     def __str__(self) -> str:
-        sizes = [f"{size} ({videos})" for size, videos in self.sizes.items()]
-        shown = ", ".join(sizes[:3]) + (f" and {len(sizes) - 3} more" if len(sizes) > 3 else "")
-        counts = ", ".join(
-            f"{count} {noun}{'s' * (count != 1)}"
-            for noun, count in dict(video=self.videos, frame=self.frames, mask=self.masks, object=self.objects).items()
-        )
-        return f"{counts}; sizes {shown or 'unknown'}" + ("" if self.has_truth else "; given masks only, so not scored")
+        by_noun = {"video": self.videos, "frame": self.frames, "mask": self.masks, "object": self.objects}
+        counts = ", ".join(f"1 {noun}" if count == 1 else f"{count} {noun}s" for noun, count in by_noun.items())
+        sizes = first_few([f"{size} ({videos})" for size, videos in self.sizes.items()], 3)
+        return f"{counts}; sizes {sizes or 'unknown'}" + ("" if self.has_truth else "; given masks only, so not scored")
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from vos_core.data.colours import BLACK, DAVIS_IDS, TRANSPARENT, WHITE, border_of, hex_of, name_of, values_named
 from vos_core.data.limits import MAX_OBJECTS
-from vos_core.data.reading import Reading, setting
+from vos_core.data.reading import Reading, setting_text
 from vos_core.data.regions import Regions
 from vos_core.errors import InputError
 
@@ -138,8 +138,8 @@ class Ids:
         if len(regions.values) == 2:  # black paint on a transparent canvas
             return [TRANSPARENT]
         raise InputError(
-            f"{path}: has both transparent and black pixels. Set {setting('background', 'black')} if both are "
-            f"background, or {setting('background', 'transparent')} if black is an object."
+            f"{path}: has both transparent and black pixels. Set {setting_text('background', 'black')} if both are "
+            f"background, or {setting_text('background', 'transparent')} if black is an object."
         )
 
     def _is_white_void(self, ids: dict[int, int], path: Path) -> bool:
@@ -151,7 +151,7 @@ class Ids:
             return bool(numbered)
         raise InputError(
             f"{path}: beside {name_of(min(numbered))}, 255 (white) could be another object, or void as in DAVIS. "
-            f"Set {setting('value_255', 'object')} or {setting('value_255', 'void')}."
+            f"Set {setting_text('value_255', 'object')} or {setting_text('value_255', 'void')}."
         )
 
 
@@ -163,7 +163,8 @@ def check_background(regions: Regions, background: list[int], path: Path) -> Non
         expected = "index 0" if regions.palette else hex_of(background[0])
         raise InputError(
             f"{path}: the frame's edge is mostly {commonest}, and nowhere {expected}, which would be the background. "
-            f"Set {setting('background', commonest)}; or {setting('background', 'black')} if objects cover the edge."
+            f"Set {setting_text('background', commonest)}; "
+            f"or {setting_text('background', 'black')} if objects cover the edge."
         )
 
 
@@ -182,16 +183,16 @@ def _check_colours(regions: Regions, path: Path, in_truth: InTruth | None) -> No
 def _renumbered(path: Path, colour: int, index: int, elsewhere: str) -> InputError:
     return InputError(
         f"{path}: {hex_of(colour)} has index {index} here, but {elsewhere}. Set "
-        f"{setting('palette', 'colours')} if a colour is one object, or else {setting('palette', 'indices')}."
+        f"{setting_text('palette', 'colours')} if a colour is one object, or else {setting_text('palette', 'indices')}."
     )
 
 
 def _soft_edges(regions: Regions, path: Path) -> InputError:
-    as_ids = f" If each index is an object, set {setting('palette', 'indices')}." if regions.palette else ""
+    as_ids = f" If each index is an object, set {setting_text('palette', 'indices')}." if regions.palette else ""
     return InputError(
         f"{path}: {len(regions.values)} grey levels or colours, some only along edges, as anti-aliasing or JPEG "
-        f"compression leaves them. For one object set {setting('threshold', 128)}; for several, export palette PNGs "
-        f"without smoothing.{as_ids}"
+        f"compression leaves them. For one object set {setting_text('threshold', 128)}; for several, "
+        f"export palette PNGs without smoothing.{as_ids}"
     )
 
 

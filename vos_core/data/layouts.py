@@ -7,7 +7,7 @@ from pathlib import Path
 from vos_core.component import name_of
 from vos_core.data.images import SUFFIXES, list_folders, list_images, natural
 from vos_core.data.listing import list_video
-from vos_core.data.lists import plain, read_names, some
+from vos_core.data.lists import nfc, read_names, some_names
 from vos_core.data.meta import Meta, all_seen, read_meta, unseen_by_category, unseen_by_list
 from vos_core.data.polygons import refuse_polygons_under
 from vos_core.data.source import BENCHMARKS, Source
@@ -136,13 +136,13 @@ def _unknown_groups(source: Source, split: str, place: Place, videos: list[Video
 
 
 def _folders(parent: Path) -> dict[str, Path]:
-    return {plain(name): parent / name for name in list_folders(parent)}
+    return {nfc(name): parent / name for name in list_folders(parent)}
 
 
 def _one_video_name(place: Place) -> str:
     """Of a video whose frames lie directly in the split's folder: `clip` for clip/JPEGImages and for clip/masks."""
     folder = Path(os.path.normpath(place.masks.absolute()))
-    return plain((folder.parent if place.frames != place.masks or is_mask_folder(folder) else folder).name)
+    return nfc((folder.parent if place.frames != place.masks or is_mask_folder(folder) else folder).name)
 
 
 def _held_out(names: set[str], share: float, seed: int, place: Place) -> set[str]:
@@ -157,14 +157,14 @@ def _stills(source: Source, place: Place) -> tuple[list[Video], list[str]]:
     png = frozenset({"png"})
     shared = place.frames == place.masks  # as in MSRA10K: <name>.jpg beside <name>.png
     images, masks = (
-        {plain(stem): path for stem, path in list_images(folder, suffixes if shared else SUFFIXES).items()}
+        {nfc(stem): path for stem, path in list_images(folder, suffixes if shared else SUFFIXES).items()}
         for folder, suffixes in ((place.frames, SUFFIXES - png), (place.masks, png))
     )
     if not masks:
         refuse_polygons_under(place.masks)
     names = read_names(place.videos) if place.videos else {*images, *masks}
     faults = [
-        f"{folder}: lacks {some(absent)}. Each still needs an image and a mask of the same name."
+        f"{folder}: lacks {some_names(absent)}. Each still needs an image and a mask of the same name."
         for folder, found in ((place.frames, images), (place.masks, masks))
         if (absent := names - found.keys())
     ]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from vos_core.data.copies import Frame, find_copies
 from vos_core.data.cores import usable_cores
-from vos_core.data.lists import some as listed
+from vos_core.data.lists import some_names
 from vos_core.data.video import Video
 
 MOST_LINES = 20
@@ -25,7 +25,7 @@ def shared_videos(
     faults += [(shared[0][0].video.name, _shared_frames(shared, splits)) for shared in by_folders.values()]
     lines = [line for _, line in faults[:MOST_LINES]]
     if rest := faults[MOST_LINES:]:
-        lines.append(f"{len(rest)} more like these between {splits}, for {listed({name for name, _ in rest})}.")
+        lines.append(f"{len(rest)} more like these between {splits}, for {some_names({name for name, _ in rest})}.")
     return lines
 
 
@@ -41,7 +41,7 @@ def _shared_frames(shared: list[tuple[Frame, Frame]], splits: str) -> str:
     count = len({each.path for each, _ in shared})
     if len(copy.video.frames) == 1:
         stills = {each.video.name for _, each in shared}
-        fix = f"Leave out all stills from this video ({listed(stills)})"
+        fix = f"Leave out all stills from this video ({some_names(stills)})"
     else:
         fix = "Leave one of the two videos out"
     return (

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from vos_core.component import name_of
 from vos_core.data.images import list_images, natural
-from vos_core.data.lists import some
+from vos_core.data.lists import some_names
 from vos_core.data.meta import MetaObject
 from vos_core.data.object_folders import ObjectFolders, numbered_folders
 from vos_core.data.polygons import refuse_polygons_under
@@ -31,21 +31,23 @@ def list_video(
     stems = {label: entry.stems for label, entry in (objects or {}).items() if entry.stems}
     faults, starts, entry = [], None, source.entry(split)
     if strays := masks.keys() - frames.keys():
-        faults.append(f"{masks_at}: {frames_at} has no frame for {some(strays)}. Name each mask as its frame.")
+        faults.append(f"{masks_at}: {frames_at} has no frame for {some_names(strays)}. Name each mask as its frame.")
     elif entry != "late" and (first := next(iter(index))) not in masks:
         faults.append(f"{masks_at}: the first frame, {first}, has no mask. Add it, or set `protocol: late`.")
     elif source.layout.startswith("davis") and 1 < len(masks) < len(frames):
         faults.append(
-            f"{masks_at}: no mask for {some(frames.keys() - masks.keys())}. DAVIS has one for every frame: restore "
-            "them, or use `layout: folders` for sparse labels."
+            f"{masks_at}: no mask for {some_names(frames.keys() - masks.keys())}. DAVIS has one for every frame: "
+            "restore them, or use `layout: folders` for sparse labels."
         )
     if stems and (absent := set().union(*stems.values()) - frames.keys()):
-        faults.append(f"{frames_at}: lacks {some(absent)}, which meta.json lists. Restore the frames.")
+        faults.append(f"{frames_at}: lacks {some_names(absent)}, which meta.json lists. Restore the frames.")
     elif stems and entry == "late":
         firsts = {label: min(own, key=index.__getitem__) for label, own in stems.items()}
         starts = {label: index[stem] for label, stem in firsts.items()}
         if absent := set(firsts.values()) - masks.keys():
-            faults.append(f"{masks_at}: lacks {some(absent)}, where meta.json starts an object. Restore the masks.")
+            faults.append(
+                f"{masks_at}: lacks {some_names(absent)}, where meta.json starts an object. Restore the masks."
+            )
     if faults:
         raise InputError(*faults)
     is_as_sav = split != "train" and (name_of(source.protocol) == "sav" or source.layout == "sav")
@@ -86,7 +88,7 @@ def _object_folders(
     paths = {number: _by_frame(images, index) for number, images in per_object.items()}
     annotated = {stem for images in per_object.values() for stem in images}
     faults = [
-        f"{numbered_folders(masks_at)[number]}: lacks {some(absent)}, which other objects have. Add empty masks "
+        f"{numbered_folders(masks_at)[number]}: lacks {some_names(absent)}, which other objects have. Add empty masks "
         "where it is hidden."
         for number, images in per_object.items()
         if (absent := {stem for stem in annotated - images.keys() if index[stem] >= min(paths[number], default=0)})

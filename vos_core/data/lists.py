@@ -6,16 +6,17 @@ from pathlib import Path
 
 from vos_core.data.images import natural
 from vos_core.errors import InputError
+from vos_core.plurals import first_few
 
 
-def plain(name: str) -> str:
+def nfc(name: str) -> str:
     """One spelling of accents: macOS stores them apart from their letters, and people type them joined."""
     return unicodedata.normalize("NFC", name)
 
 
-def some(names: Collection[str], most: int = 5) -> str:
+def some_names(names: Collection[str]) -> str:
     """A list of names short enough for a message."""
-    return ", ".join(natural(names)[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+    return first_few(natural(names), 5)
 
 
 def read_text(path: Path) -> str:
@@ -30,7 +31,7 @@ def read_text(path: Path) -> str:
 def read_names(path: Path) -> set[str]:
     """One video a line; or, as in DAVIS 2016, lines of `/JPEGImages/480p/<video>/<frame> /Annotations/...`."""
     lines = (line.strip().rstrip("/") for line in read_text(path).splitlines())
-    names = {plain(line.split("/")[-2] if "/" in line else line) for line in lines if line}
+    names = {nfc(line.split("/")[-2] if "/" in line else line) for line in lines if line}
     if not names:
         raise InputError(f"{path}: lists no videos. Write one name a line.")
     return names

@@ -32,9 +32,9 @@ def unpack_video(masklets: Path, out: Path) -> None:
     frames_at, masks_at = out / FRAMES / name, out / SAV_MASKS / name
     if masks_at.exists():
         return
-    if not (film := masklets.with_name(f"{name}.mp4")).is_file():
-        raise InputError(f"{film}: is missing, though {masklets.name} is there. Unpack its archive again.")
-    video = VideoFile(film)
+    if not (video_file := masklets.with_name(f"{name}.mp4")).is_file():
+        raise InputError(f"{video_file}: is missing, though {masklets.name} is there. Unpack its archive again.")
+    video = VideoFile(video_file)
     try:
         annotated = json.loads(masklets.read_bytes())["masklet"]
         if not annotated or not annotated[0] or STEP * (len(annotated) - 1) >= video.count:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from vos_core.data.limits import MAX_OBJECTS
-from vos_core.data.lists import plain, read_names, read_text
+from vos_core.data.lists import nfc, read_names, read_text
 from vos_core.errors import InputError
 
 LVOS_STEP = 5  # between the numbers of annotated frames
@@ -32,7 +32,7 @@ Meta = dict[str, dict[int, MetaObject]]  # by video and object id
 def read_meta(path: Path, layout: str) -> Meta:
     try:
         videos = json.loads(read_text(path), object_pairs_hook=_unique)["videos"]
-        meta = {plain(name): _objects(video["objects"], layout) for name, video in videos.items()}
+        meta = {nfc(name): _objects(video["objects"], layout) for name, video in videos.items()}
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         form = _FORMS.get(layout, _FORMS["youtube_vos"])

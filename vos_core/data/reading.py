@@ -46,7 +46,7 @@ def background_name(text: str) -> str:
     raise ValueError('give "#rrggbb" in quotes, a grey value from 0 to 255, black, white or transparent')
 
 
-def setting(name: str, value: object) -> str:
+def setting_text(name: str, value: object) -> str:
     """For a message: as a data set's description has it, and as a command does."""
     value = f'"{value}"' if str(value).startswith("#") else value
     return f"`{name}: {value}` (--{name.replace('_', '-')} {value})"

@@ -13,7 +13,7 @@ from vos_core.data.images import open_image
 from vos_core.data.limits import MAX_OBJECTS
 from vos_core.data.png import plain_indices
 from vos_core.data.polygons import refuse_polygons
-from vos_core.data.reading import Reading, setting
+from vos_core.data.reading import Reading, setting_text
 from vos_core.errors import InputError
 
 VISIBLE = 32  # a darker grey is an id, not paint
@@ -133,7 +133,7 @@ def _background_is_elsewhere(regions: Regions, path: Path, reading: Reading) -> 
     if 0 in border and any(index in border for index in black):
         raise InputError(
             f"{path}: the background could be index 0, which is {hex_of(colours[0])}, or black, which is index "
-            f"{black[0]}. Set {setting('palette', 'indices')} or {setting('palette', 'colours')}."
+            f"{black[0]}. Set {setting_text('palette', 'indices')} or {setting_text('palette', 'colours')}."
         )
     return 0 not in border
 
@@ -151,7 +151,7 @@ def _numbers(image: Image.Image, path: Path, reading: Reading) -> np.ndarray:
     if (unfit := pixels[pixels != pixels.clip(0, 255).round()]).size:
         raise InputError(
             f"{path}: holds the value {unfit.max()}, but object ids are whole numbers up to {MAX_OBJECTS}. "
-            f"Renumber the objects; or for one soft-edged object, set {setting('threshold', 128)}."
+            f"Renumber the objects; or for one soft-edged object, set {setting_text('threshold', 128)}."
         )
     return _blend(pixels.astype(np.uint8), opaque.astype(np.uint8))
 

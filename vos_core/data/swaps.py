@@ -9,7 +9,7 @@ import re
 import numpy as np
 
 from vos_core.data.masks import VOID
-from vos_core.data.reading import setting
+from vos_core.data.reading import setting_text
 from vos_core.data.video import Video
 
 SAME_PLACE = 0.6  # IoU
@@ -32,7 +32,7 @@ def swap_fault(video: Video, index: int, before: np.ndarray, now: np.ndarray) ->
     return (
         f"{video.masks[index]}: objects {' and '.join(map(str, taken_by))} seem to swap ids in frame "
         f"{video.frames[index].stem}: each lies where another was a frame before. Give an object one id in all frames; "
-        f"or, if the ids are meant, set {setting('id_swaps', 'allow')}."
+        f"or, if the ids are meant, set {setting_text('id_swaps', 'allow')}."
     )
 
 

@@ -14,6 +14,7 @@ from vos_core.data.object_folders import FrameMasks, ObjectFolders
 from vos_core.data.reading import PLAIN, Reading
 from vos_core.data.source import Entry
 from vos_core.errors import InputError
+from vos_core.plurals import counted
 
 DESCRIBED_VIDEOS = 3  # commands say what they read in this many
 
@@ -146,7 +147,7 @@ class Video:
 def more_videos(total: int) -> list[str]:
     """The line that ends a description of the first videos, if there are others."""
     left = total - DESCRIBED_VIDEOS
-    return [f"and {left} more video{'s' * (left > 1)}"] if left > 0 else []
+    return [f"and {counted(left, 'more video')}"] if left > 0 else []
 
 
 def describe_objects(

@@ -7,7 +7,7 @@ import numpy as np
 
 from vos_core.data.colours import WHITE
 from vos_core.data.images import list_folders, list_images
-from vos_core.data.lists import plain, some
+from vos_core.data.lists import nfc, some_names
 from vos_core.data.masks import VOID, MaskReader
 from vos_core.data.object_folders import FrameMasks, ObjectFolders, numbered_folders
 from vos_core.data.polygons import refuse_polygons_under
@@ -23,10 +23,10 @@ def prediction_folders(videos: list[Video], predictions: Path) -> list[Path]:
         raise InputError(f"{predictions}: no such folder. Expected predictions under it as <video>/<frame>.png.")
     found = list(_holders(predictions, {video.name for video in videos}, DEEPEST))
     if len(found) > 1:
-        sets = some([str(folder.relative_to(predictions)) for folder in found])
+        sets = some_names([str(folder.relative_to(predictions)) for folder in found])
         raise InputError(f"{predictions}: holds several sets of predictions: {sets}. Give one of them.")
     if found:
-        on_disk = {plain(name): name for name in list_folders(found[0])}
+        on_disk = {nfc(name): name for name in list_folders(found[0])}
         return [found[0] / on_disk.get(video.name, video.name) for video in videos]
     if len(videos) == 1:
         for folder in (predictions / "masks", predictions):  # the first is where `vos segment` writes
@@ -38,7 +38,7 @@ def prediction_folders(videos: list[Video], predictions: Path) -> list[Path]:
 
 def _holders(folder: Path, videos: set[str], depth: int) -> Iterator[Path]:
     names = list_folders(folder)
-    if videos.intersection(map(plain, names)):
+    if videos.intersection(map(nfc, names)):
         yield folder
     elif depth:
         for name in names:
@@ -135,7 +135,7 @@ class Prediction:
 
     def _missing(self, needed: Mapping[int, Iterable[int]], also: Iterable[int]) -> list[str]:
         def lacks(folder: Path, frames: Iterable[int], paths: Collection[int]) -> list[str]:
-            missing = some({f"{self.video.frames[index].stem}.png" for index in frames if index not in paths})
+            missing = some_names({f"{self.video.frames[index].stem}.png" for index in frames if index not in paths})
             advice = "Predict every frame, and name each mask as its frame."
             return [f"{folder}: lacks {missing}. {advice}"] if missing else []
 
@@ -152,7 +152,7 @@ class Prediction:
         if not faults and self._others and min(self.video.masks) not in self.paths:
             first = self.video.frames[min(self.video.masks)].stem
             faults.append(
-                f"{self.folder}: lacks {first}.png but has {some(self._others)}, so its numbering seems shifted. "
+                f"{self.folder}: lacks {first}.png but has {some_names(self._others)}, so its numbering seems shifted. "
                 "Name each mask as its frame."
             )
         return faults

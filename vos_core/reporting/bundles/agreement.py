@@ -7,6 +7,7 @@ from typing import Any
 from vos_core.jobs.defaults import by_path
 from vos_core.jobs.job import Job
 from vos_core.jobs.stages import PRODUCERS
+from vos_core.plurals import first_few
 from vos_core.reporting.bundles.bundle import Bundle
 from vos_core.reporting.runs import CellResult, RunResult
 
@@ -22,7 +23,7 @@ def check_agreement(first: Bundle, second: Bundle) -> list[str]:
     for name in (name for name in first.cells if name in second.cells):
         for difference in _of_cell(first.cells[name], second.cells[name]):
             cells_by_difference[difference].append(name)
-    differences = [f"{difference} ({_some(cells)})" for difference, cells in cells_by_difference.items()]
+    differences = [f"{difference} ({_name_cells(cells)})" for difference, cells in cells_by_difference.items()]
     differences = differences or list(_across_cells(first, second))
     return [f"{first.origin} and {second.origin} do not merge: {difference}." for difference in differences]
 
@@ -96,6 +97,5 @@ def _shared_facts(bundle: Bundle) -> dict[str, set[Any]]:
     return facts
 
 
-def _some(cells: list[str]) -> str:
-    more = f" and {len(cells) - MOST_NAMED} more" if len(cells) > MOST_NAMED else ""
-    return f"{'cells' if cells[1:] else 'cell'} {', '.join(cells[:MOST_NAMED])}{more}"
+def _name_cells(cells: list[str]) -> str:
+    return f"{'cell' if len(cells) == 1 else 'cells'} {first_few(cells, MOST_NAMED)}"

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from vos_core.plurals import counted
 from vos_core.reporting.runs import CellResult
-from vos_core.reporting.tables.phrases import counted
 from vos_core.reporting.tables.rows import ResultTable
 from vos_core.reporting.tables.settings import is_sam2
 from vos_core.study.tables import GENERATED_VIDEOS

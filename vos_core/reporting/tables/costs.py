@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from statistics import fmean
 from string import ascii_lowercase
 
+from vos_core.plurals import counted
 from vos_core.reporting.runs import TRAINING_STAGES, RunResult
-from vos_core.reporting.tables.phrases import counted, listed
+from vos_core.reporting.tables.phrases import listed
 from vos_core.reporting.tables.rows import ResultRow, ResultTable
 
 # Each cost's name in a record and in CSV, its heading, and its units from the largest down.
@@ -52,6 +53,7 @@ def measured(row: ResultRow, cost: str) -> tuple[float | None, str]:
         has_threads = "CPU" in device and "thread" not in device and record.get("threads")
         conditions.append(f"on {device}" + (f" with {counted(record['threads'], 'thread')}" if has_threads else ""))
         conditions += [f"in {record['precision']}"] if "precision" in record else []
+        conditions += ["with CUDA graphs"] if record.get("cuda_graphs") else []
     if cost == "fps" and record.get("machine_was_busy"):
         conditions.append("while other work ran")
     return record.get(COSTS[cost][0]), "" if cost == "parameters" else " ".join(conditions)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from vos_core.plurals import counted
 from vos_core.reporting.provenance import masks_folder
 from vos_core.reporting.runs import CellResult, RunResult
 from vos_core.reporting.tables import tuning
@@ -14,7 +15,7 @@ from vos_core.reporting.tables.differences import (
     unlabelled_differences,
 )
 from vos_core.reporting.tables.environments import mixed_environments
-from vos_core.reporting.tables.phrases import counted, listed
+from vos_core.reporting.tables.phrases import listed
 from vos_core.reporting.tables.rows import QuotedRow, ResultRow, ResultTable
 from vos_core.reporting.tables.settings import is_sam2
 from vos_core.reporting.tables.statistics_notes import on_statistics

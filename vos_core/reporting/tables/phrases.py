@@ -31,10 +31,6 @@ def interval_digits(interval: tuple[float, float], digits: int) -> int:
     return digits + 1 if any(0 < abs(end) < 0.5 / 10**digits for end in interval) else digits
 
 
-def counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
 def listed(texts: Iterable[str], conjunction: str = "and") -> str:
     """As in "a, b and c"."""
     *others, last = texts

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from vos_core.plurals import counted
 from vos_core.reporting.comparisons import Outcome, effects_among
-from vos_core.reporting.tables.phrases import counted
 from vos_core.reporting.tables.rows import ResultRow, ResultTable
 from vos_core.statistics.effects import Effect
 from vos_core.statistics.intervals import VIDEOS_ONLY

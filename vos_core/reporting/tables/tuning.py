@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from vos_core.plurals import counted
 from vos_core.reporting.runs import CellResult, Citation
 from vos_core.reporting.tables.captions import evaluated_on
-from vos_core.reporting.tables.phrases import counted, listed, show
+from vos_core.reporting.tables.phrases import listed, show
 from vos_core.reporting.tables.rows import ResultTable
 
 
