@@ -105,11 +105,13 @@ def _print_total(planned: "Plan", costs: dict[str, "Cost"]) -> None:
     from vos_core.runtime.devices import describe
 
     seconds = sum(cost.seconds for cost in costs.values())
-    at_once = len(visible_devices()) or max(1, usable_cores() // job_threads(planned))
+    at_once = max(1, usable_cores() // job_threads(planned))
+    if gpus := len(visible_devices()):
+        at_once = min(at_once, gpus * planned.study.compute.jobs_per_gpu)
     disk = decimal(int(sum(cost.disk for cost in costs.values())))
     print(
         f"The jobs to run add up to {_duration(seconds)} and need {disk} of disk. Running {at_once} at a time, they "
         f"take about {_duration(seconds / at_once)} here.\n"
         f"This is estimated from a few steps on {describe(find_device())}. It leaves out downloads, waiting in a "
-        "queue, outside trackers, and commands that have never run."
+        "queue, jobs that slow each other, outside trackers, and commands that have never run."
     )
