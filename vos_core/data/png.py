@@ -49,7 +49,7 @@ def plain_object(path: Path) -> np.ndarray | None:
         return inside
     used_columns = np.flatnonzero(data[used_rows[0] : used_rows[-1] + 1].max(axis=0))
     # A filter looks left and up, so zeros mean black before the box, and after it too if its far edges are black.
-    box = np.s_[used_rows[0] : used_rows[-1] + 2, used_columns[0] : used_columns[-1] + 2]
+    box: tuple[slice, slice] = np.s_[used_rows[0] : used_rows[-1] + 2, used_columns[0] : used_columns[-1] + 2]
     pixels = _unfiltered(rows[box[0], :1], data[box])
     if pixels[-1].any() or pixels[:, -1].any():
         box = np.s_[used_rows[0] :, used_columns[0] :]

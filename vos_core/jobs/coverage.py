@@ -53,8 +53,8 @@ def announce_lookups() -> None:
     """Python raises no event when it finds a name in a module that is imported already."""
     resolve_name = pkgutil.resolve_name
 
-    def announced(name: str) -> Any:
+    def announced(name: str, **options: Any) -> Any:
         sys.audit(LOOKUP, name)
-        return resolve_name(name)
+        return resolve_name(name, **options)
 
     pkgutil.resolve_name = announced

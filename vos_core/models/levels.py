@@ -98,7 +98,7 @@ class Adapter:
         height, width = (side + -side % spec.size_multiple for side in size)
         expected = [(count, height // s, width // s) for count, s in zip(spec.channels, spec.strides, strict=True)]
         found = [tuple(one.shape[1:]) for one in maps]
-        if len(found) != len(expected) or not all(map(_fits, found, expected)):
+        if len(found) != len(expected) or not all(_fits(*pair) for pair in zip(found, expected, strict=True)):
             raise InputError(
                 f"network.backbone: for an image of {height}x{width}, {spec.name} returns maps of (channels, height, "
                 f"width) {found}, but its channels and strides say {expected}."

@@ -49,7 +49,7 @@ def film(rng: Generator, height: int, width: int, frames: int) -> Iterator[tuple
     light = 1 + 0.1 * sway(rng, frames, 50)[:, None] + 0.03 * np.stack([sway(rng, frames, 50) for _ in range(3)], 1)
 
     for frame in range(frames):
-        image = sample(ground, grid * complex(camera[frame]) + complex(pan[frame]), cv2.BORDER_REFLECT)
+        image: np.ndarray = sample(ground, grid * complex(camera[frame]) + complex(pan[frame]), cv2.BORDER_REFLECT)
         labels = np.zeros((height, width), np.uint8)
         for actor in actors:
             draw(actor, frame, grid, image, labels)
