@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from functools import partial
 
 import pytest
 import torch
@@ -123,6 +124,15 @@ def test_the_tricks_stay_as_near_to_fp32_as_bf16_alone(generated_video, backbone
 
     exact, alone, with_tricks = map(fed_back, [Runtime("fp32"), Runtime("bf16", tricks=[]), Runtime("bf16")])
     assert 0 < (with_tricks - exact).abs().mean() < 2 * (alone - exact).abs().mean()
+
+
+def test_a_call_that_runs_ahead_overwrites_nothing_that_slower_work_still_needs():
+    replayed, results = Replayed(torch.neg), []
+    for number in range(4 * EAGER_CALLS):
+        negative = replayed.ahead(partial(torch.full, (1000,), number, device="cuda"))
+        torch.cuda._sleep(5_000_000)
+        results.append(negative.sum())
+    assert torch.stack(results).tolist() == [-1000 * number for number in range(4 * EAGER_CALLS)]
 
 
 def test_recordings_of_many_shapes_do_not_overwrite_each_other():

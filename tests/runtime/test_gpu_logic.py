@@ -41,7 +41,8 @@ def plug_in(monkeypatch):
 def graphs(monkeypatch):
     """Counts the graphs that are made and freed. All share one stream, and a replay computes nothing."""
     counts = SimpleNamespace(made=0, freed=0)
-    stream = SimpleNamespace(cuda_stream=1, wait_stream=lambda other: None)
+    stream = SimpleNamespace(cuda_stream=1, wait_stream=lambda other: None, wait_event=lambda event: None)
+    stream.record_event = object
 
     class Graph:
         pool = replay = lambda self: None

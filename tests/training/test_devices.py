@@ -3,6 +3,7 @@ import multiprocessing
 import os
 import shutil
 import time
+from contextlib import ExitStack
 from itertools import combinations
 
 import pytest
@@ -82,6 +83,17 @@ def test_four_jobs_on_two_devices_never_share_one(monkeypatch, tmp_path, counts)
     assert {device for devices, _, _ in leases for device in devices} == {"5", "GPU-7"}
     for (some, start, end), (others, other_start, other_end) in combinations(leases, 2):
         assert set(some).isdisjoint(others) or end <= other_start or other_end <= start
+
+
+def test_jobs_spread_over_the_gpus_before_they_share_one(monkeypatch, tmp_path):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    monkeypatch.setattr("vos_core.jobs.gpu_leases.visible_devices", lambda: ["a", "b"])
+    monkeypatch.setattr("time.sleep", lambda seconds: 1 / 0)
+    with ExitStack() as held:
+        assert [held.enter_context(lease(count, 2)) for count in (1, 1, 2)] == [["a"], ["b"], ["a", "b"]]
+        with pytest.raises(ZeroDivisionError):  # a fifth job waits
+            held.enter_context(lease(1, 2))
 
 
 def test_asking_for_more_devices_than_there_are_is_refused(monkeypatch):

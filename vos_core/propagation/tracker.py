@@ -16,6 +16,7 @@ from vos_core.models.method import Method
 from vos_core.propagation.frame_loop import FrameLoop
 from vos_core.propagation.merging import EPSILON, Background, Normalisation, label
 from vos_core.propagation.objects import IndependentObjects, JointObjects
+from vos_core.runtime.cuda_graphs import encode_ahead
 from vos_core.runtime.runtime import Runtime
 from vos_core.study.recipe import Infer
 
@@ -53,10 +54,10 @@ class Tracker:
     @torch.inference_mode()
     def encode(self, rgb: np.ndarray) -> EncodedFrame:
         """The work that no object and no rule affects. So it can run ahead, or serve all trackers of one model."""
-        image = self.runtime.tensor(self.model.resize_frame(rgb))[None].permute(0, 3, 1, 2) / 255
+        resized = self.model.resize_frame(rgb)
         with self.runtime.autocast():
-            features = self.model.encode(image.contiguous(memory_format=self.runtime.layout))
-        return EncodedFrame(features, torch.Size(rgb.shape[:2]), image.shape[-2:])
+            features = encode_ahead(self.model.encode, partial(self._upload, resized))
+        return EncodedFrame(features, torch.Size(rgb.shape[:2]), torch.Size(resized.shape[:2]))
 
     @torch.inference_mode()
     def advance(self, frame: EncodedFrame, given: np.ndarray | None = None) -> Tensor:
@@ -78,6 +79,10 @@ class Tracker:
             self.objects.add(joining)
         self._feed_back(frame.features, masks)
         return labels
+
+    def _upload(self, rgb: np.ndarray) -> Tensor:
+        image = self.runtime.tensor(rgb)[None].permute(0, 3, 1, 2) / 255
+        return image.contiguous(memory_format=self.runtime.layout)
 
     def _segment(self, features: Any, size: torch.Size, working_size: torch.Size) -> tuple[Tensor, Tensor]:
         """The labels at the frame's own size, and the masks to feed back."""

@@ -45,6 +45,7 @@ class Replayed:
         self.on_stream = _graphs_by_stream.setdefault(self.stream.cuda_stream, StreamGraphs())
         self.recent: deque[tuple[Any, ...]] = deque(maxlen=RECENT_CALLS)
         self.recordings: dict[tuple[Any, ...], Recording] = {}
+        self.handed_over: Any = None
 
     def __call__(self, *arguments: Any) -> Any:
         leaves, nesting = tree_flatten(arguments)
@@ -63,6 +64,16 @@ class Replayed:
         # The next replay overwrites the outputs. Those that are only passed on need no copy.
         return tree_map_only(Tensor, lambda x: given[x] if x in given else x.clone(), recording.outputs)
 
+    def ahead(self, make_argument: Callable[[], Tensor]) -> Any:
+        """A call that needs nothing from the work queued since the last one, and so runs beside that work."""
+        self.stream.wait_event(self.handed_over or torch.cuda.current_stream().record_event())
+        with torch.cuda.stream(self.stream):
+            outputs = self(make_argument())
+        torch.cuda.current_stream().wait_stream(self.stream)
+        outputs = tree_map_only(Tensor, Tensor.clone, outputs)  # the next call reuses this stream's memory
+        self.handed_over = torch.cuda.current_stream().record_event()
+        return outputs
+
     def _eagerly(self, arguments: Any) -> Any:
         """On the stream that records, as libraries set themselves up per stream."""
         self.stream.wait_stream(torch.cuda.current_stream())
@@ -79,6 +90,11 @@ class Replayed:
         with torch.cuda.graph(graph, pool, self.stream, capture_error_mode="thread_local"):
             outputs = self.function(*arguments)
         return Recording(graph, _tensors(tree_leaves(arguments)), outputs)
+
+
+def encode_ahead(encode: Callable[[Tensor], Any], upload: Callable[[], Tensor]) -> Any:
+    """One frame's kernels are too small to fill a GPU. So a frame is encoded while the one before it is segmented."""
+    return encode.ahead(upload) if isinstance(encode, Replayed) else encode(upload())
 
 
 def _tensors(leaves: list[Any]) -> list[Tensor]:
