@@ -28,7 +28,9 @@ def test_snakemake_refuses_bad_settings_and_names_without_a_traceback(tmp_path):
 
 def test_plans_estimate_grows_with_the_work(tmp_path):
     study = Folder(tmp_path, table_of("stm-all", "msk-video"), {"train": {"steps": 10**6}})
-    rows = {line.split()[0]: line for line in study.vos("plan").splitlines() if line.strip()}
+    lines = study.vos("plan").splitlines()
+    assert lines[-1].startswith("This is estimated")  # and not a library's complaints at exit
+    rows = {line.split()[0]: line for line in lines if line.strip()}
     hours = {stage: re.search(r"(\d+):\d\d:\d\d", rows[stage])[1] for stage in ("train", "infer")}
     assert "day" in rows["train"] or int(hours["train"]) > 0
     assert hours["infer"] == "0"
