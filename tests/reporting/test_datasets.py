@@ -140,7 +140,7 @@ def with_costs(fabricate, records, costs, **study):
 
 def test_costs_name_their_device_and_never_mix_two_unsaid(fabricate):
     first = {"parameters": 38_900_000, "gflop_per_frame": 0.512, "peak_memory_gb": 1.26, "frames_per_second": 41.2}
-    first |= {"device": "H100", "threads": 4, "objects": 2, "frame_size": "854x480"}
+    first |= {"device": "H100", "threads": 4, "objects": 2.0, "frame_size": "854x480"}
     second = first | {"device": "Some CPU", "frames_per_second": 3.14, "machine_was_busy": True}
     del second["peak_memory_gb"]
     study = with_costs(

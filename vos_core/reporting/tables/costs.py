@@ -44,7 +44,9 @@ def measured(row: ResultRow, cost: str) -> tuple[float | None, str]:
     if cost == "training_time":
         return _training_time(row)
     record = row.cell.runs[0].reader.record(row.cost) if row.cost else {}
-    workload = [counted(record["objects"], "object")] if "objects" in record else []
+    workload = []
+    if objects := record.get("objects"):  # a mean over videos
+        workload.append("1 object" if objects == 1 else f"{objects:g} objects")
     if size := record.get("frame_size"):
         workload.append(f"{size} video")  # which the network may resize
     conditions = [f"for {' in '.join(workload)}"] if workload else []
