@@ -22,7 +22,8 @@ def run(
 ) -> None:
     """Run one job, or resume it. A finished job is never computed again."""
     from vos_core.jobs.allocator import keep_freed_memory
-    from vos_core.jobs.execution import execute, open_job
+    from vos_core.jobs.execution import execute, execute_together, open_job
+    from vos_core.jobs.siblings import assigned_siblings
 
     keep_freed_memory()
     os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), str(threads)))
@@ -33,6 +34,8 @@ def run(
         scratch.mkdir(parents=True, exist_ok=True)
         _on_leased_devices(context)
     else:
+        if siblings := assigned_siblings(context.job, context.results):
+            execute_together([context, *(open_job(file, threads) for file in siblings)], _on_leased_devices)
         execute(context, _on_leased_devices)
 
 

@@ -7,8 +7,9 @@ import shutil
 import socket
 import sys
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
 from importlib import metadata
@@ -26,7 +27,7 @@ from vos_core.jobs.reads import Read, ReadChecker, add_read
 from vos_core.jobs.set_aside import set_aside
 from vos_core.jobs.setup import DataChanged, Setup
 
-LIBRARIES = ("torch", "timm", "numpy", "opencv-python-headless", "pillow", "snakemake")
+LIBRARIES = ("torch", "timm", "transformers", "numpy", "opencv-python-headless", "pillow", "snakemake")
 
 
 def open_job(job_file: Path, threads: int, scratch: Path | None = None) -> Context:
@@ -46,7 +47,8 @@ def execute(context: Context, compute: Callable[[Context], None]) -> None:
     with hold(folder):
         try:
             if not (folder / RECORD).exists():
-                _compute_and_record(context, compute)
+                with _recording(context):
+                    compute(context)
             stamp(folder)
         except Exception as error:
             full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
@@ -62,7 +64,23 @@ def execute(context: Context, compute: Callable[[Context], None]) -> None:
             raise
 
 
-def _compute_and_record(context: Context, compute: Callable[[Context], None]) -> None:
+def execute_together(siblings: list[Context], compute: Callable[[Context], None]) -> None:
+    """One call of `compute` serves them all. An error may be any one's, so it is left for `execute` to meet again."""
+    try:
+        with ExitStack() as stack:
+            for folder in sorted(job.folder for job in siblings):  # all processes lock in one order
+                stack.enter_context(hold(folder))
+            if jobs := [job for job in siblings if not (job.folder / RECORD).exists()]:
+                print(f"Computing together: {', '.join(job.job.name for job in jobs)}", flush=True)
+                for job in jobs:
+                    stack.enter_context(_recording(job, [other.job.name for other in jobs if other is not job]))
+                compute(replace(jobs[0], siblings=jobs[1:]))
+    except Exception as error:
+        print(f"Each goes on alone, after {error!r}", flush=True)
+
+
+@contextmanager
+def _recording(context: Context, siblings: Sequence[str] = ()) -> Iterator[None]:
     job, setup, folder = context.job, context.setup, context.folder
     if (folder / FAILURE).exists() and INVOCATION in os.environ:
         # Retries are for jobs that were killed. One that diverged would only diverge again, at the same cost.
@@ -82,7 +100,7 @@ def _compute_and_record(context: Context, compute: Callable[[Context], None]) ->
     started = time.monotonic()
     try:
         setup.verify(job, context.results)
-        compute(context)
+        yield
         setup.verify(job, context.results)
     except DataChanged:  # whatever is here may have seen the changed data, so it must not be resumed from
         _start_anew(context)
@@ -90,7 +108,8 @@ def _compute_and_record(context: Context, compute: Callable[[Context], None]) ->
     record = {
         "key": job.key,
         "finished": datetime.now(UTC).isoformat(),
-        "seconds": time.monotonic() - started,
+        "seconds": (time.monotonic() - started) / (1 + len(siblings)),
+        "computed_with": siblings,
         "outputs": checksum_outputs(folder),
         "code": code,
         "commit": setup.commit,

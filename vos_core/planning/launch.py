@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict, dataclass
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from vos_core.cli.imports import heavy_imports
@@ -28,6 +29,7 @@ from vos_core.planning.export import remember_study
 from vos_core.planning.outdated import OUTDATED, is_current, withdraw_outdated
 from vos_core.planning.plan import Plan, load_plan
 from vos_core.planning.publications import Publication, make_publications, table_stem
+from vos_core.planning.siblings import group_siblings
 from vos_core.planning.snapshot import MAIN_RULES, freeze_code, freeze_snakefile
 from vos_core.planning.warm_start import warm_starts
 from vos_core.study.loading import suggest
@@ -148,8 +150,10 @@ def load_launch(workflow: Any) -> Launch:
         frozen = freeze_snakefile(workflow, Path(launch.snapshot))
         _on_start(workflow, lambda: prepare_executor(workflow, *frozen))
         _on_start(workflow, lambda: _lift_rate_limit(workflow))
-        with show_run(workflow, plan, publications, on_cluster), warm_starts(plan, launch.vos):
-            yield
+        with TemporaryDirectory() as scratch:
+            _on_start(workflow, lambda: group_siblings(workflow, plan.graph, scratch))
+            with show_run(workflow, plan, publications, on_cluster), warm_starts(plan, launch.vos):
+                yield
 
     _around_a_real_run(workflow, real_run)
     return launch

@@ -114,14 +114,15 @@ class Tracker:
 
 
 def step_together(trackers: Sequence[Tracker], rgb: np.ndarray, given: np.ndarray | None) -> list[Tensor]:
-    """`Tracker.step` for trackers of one model and video, which differ in their rules. The frame is encoded once."""
+    """`Tracker.step` for several trackers of one video. Each of their models encodes the frame once."""
     if given is not None and given.shape != rgb.shape[:2]:
         raise size_fault("Tracker.step", size_of(given), size_of(rgb))
     first = trackers[0]
     if not first.ids and (given is None or not objects_in(given)):
         return [torch.zeros(rgb.shape[:2], dtype=torch.uint8, device=first.runtime.device)] * len(trackers)
-    frame = first.encode(rgb)
-    return [tracker.advance(frame, given) for tracker in trackers]
+    one_per_model = {tracker.model: tracker for tracker in trackers}
+    frames = {model: tracker.encode(rgb) for model, tracker in one_per_model.items()}
+    return [tracker.advance(frames[tracker.model], given) for tracker in trackers]
 
 
 def _one_hot(labels: Tensor, ids: list[int]) -> Tensor:
