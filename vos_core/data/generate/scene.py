@@ -49,12 +49,12 @@ def film(rng: Generator, height: int, width: int, frames: int) -> Iterator[tuple
     light = 1 + 0.1 * sway(rng, frames, 50)[:, None] + 0.03 * np.stack([sway(rng, frames, 50) for _ in range(3)], 1)
 
     for frame in range(frames):
-        image: np.ndarray = sample(ground, grid * complex(camera[frame]) + complex(pan[frame]), cv2.BORDER_REFLECT)
+        image = sample(ground, grid * complex(camera[frame]) + complex(pan[frame]), cv2.BORDER_REFLECT)
         labels = np.zeros((height, width), np.uint8)
         for actor in actors:
             draw(actor, frame, grid, image, labels)
         image = cv2.transform(image, np.diag(255 * light[frame]))
-        image += 8 * (rng.random(image.shape, dtype=np.float32) - 0.5)
+        image += 8 * (rng.random(image.shape, dtype=np.float32) - 0.5)  # type: ignore[arg-type]  # it is float32
         yield np.clip(image, 0, 255).astype(np.uint8), labels
 
 
