@@ -50,8 +50,8 @@ def of_method(context: Context) -> None:
         model = for_inference(runtime, model)
         return lambda: Tracker(model, rules, runtime, context.setup.compute.chunk).step
 
-    _time(context, trackers_on(runtime), memory)
-    context.notes["precision"] = runtime.precision
+    _time(context, trackers_on(runtime), memory, whole_warm_up=runtime.has_graphs)
+    context.notes |= {"precision": runtime.precision, "cuda_graphs": runtime.has_graphs}
     # The architecture's own arithmetic, whatever a device's tricks save of it.
     _count(context, trackers_on(replace(runtime, tricks=(), cuda_graphs=False)))
 
@@ -71,10 +71,11 @@ def _clips(context: Context) -> list[Clip]:
     return [Clip(videos[position * len(videos) // count], wanted["frames"]) for position in range(count)]
 
 
-def _time(context: Context, new_tracker: NewTracker, memory: MemoryMeter) -> None:
+def _time(context: Context, new_tracker: NewTracker, memory: MemoryMeter, whole_warm_up: bool = False) -> None:
+    """CUDA graphs need a `whole_warm_up`: they are recorded late in a clip, once the memory has stopped growing."""
     clips = _clips(context)
     for clip in clips:
-        _track(new_tracker, clip._replace(length=min(WARM_UP_FRAMES, clip.length)))
+        _track(new_tracker, clip if whole_warm_up else clip._replace(length=min(WARM_UP_FRAMES, clip.length)))
     load, seconds = LoadMeter(), 0.0
     for position, clip in enumerate(clips):
         context.progress(position, 2 * len(clips), "clips", "timing")
