@@ -11,6 +11,7 @@ from tests.micro import Folder, table_of
 from vos_core.digests import digest
 from vos_core.errors import InputError
 from vos_core.jobs.code import Code
+from vos_core.jobs.trick_scopes import TRICK_SCOPES
 from vos_core.study.sources import Module
 from vos_core.study.statements import statements_of
 from vos_core.study.syntax import source_digest
@@ -80,6 +81,10 @@ PACKAGE_EDITS = {
     "the tracker": ({"propagation.tracker": changed("Tracker")}, INFERENCE),
     "BPTT": ({"training.bptt": changed("run")}, STM - {"stm train"}),
     "one method": ({"models.feelvos": changed("Feelvos")}, FEEL),
+    "SAM's tricks": ({"runtime.sam2": changed("attend")}, set()),
+    "STM's trick": ({"runtime.shared_affinity": changed("SharedAffinity")}, {"stm infer", "stm score"}),
+    "FEELVOS's trick": ({"runtime.bf16_search": changed("Bf16Search")}, FEEL),
+    "a trick for any decoder": ({"runtime.mix_first": changed("MixFirstDecoder")}, TRAINING),
     "the memory read": ({"models.memory_reads": changed("DotProduct")}, STM),
     "the loss": ({"training.losses": changed("CrossEntropy")}, TRAINING),
     "the optimiser": ({"training.optimizers": changed("Adam")}, TRAINING),
@@ -109,6 +114,19 @@ def test_what_an_edit_of_the_package_reruns(study, name):
     with edit_package(edits):
         after = jobs_of(study)
     assert {job for job in before if before[job] != after[job]} == expected
+
+
+@pytest.mark.parametrize("trick", TRICK_SCOPES)
+def test_a_trick_is_in_the_key_of_a_job_that_may_build_what_it_suits_and_of_any_users_job(tmp_path, trick):
+    (tmp_path / "mine.py").write_text("class Mine: pass")
+    module, _, name = trick.removeprefix("vos_core.").rpartition(".")
+    stage = "train" if "gradient" in name else "infer"
+    method = "sam2:Sam2" if "sam2" in name else "stm:Stm" if "affinity" in name else "feelvos:Feelvos"
+    jobs = [[f"vos_core.models.{method}"], ["mine:Mine"], []]
+    before = [Code(tmp_path).of_job(stage, classes) for classes in jobs]
+    with edit_package({module: changed(name)}):
+        after = [Code(tmp_path).of_job(stage, classes) for classes in jobs]
+    assert [old != new for old, new in zip(before, after, strict=True)] == [True, True, False]
 
 
 MINE = """

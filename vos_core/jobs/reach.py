@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from vos_core.digests import digest
 from vos_core.jobs.stages import UNKEYED
+from vos_core.jobs.trick_scopes import TRICK_SCOPES
 from vos_core.study.known_names import is_among, prefixes
 from vos_core.study.sources import Module, Sources
 from vos_core.study.statements import Statement, is_familiar, statements_by_name, statements_of
@@ -24,12 +25,17 @@ class Reach:
         self._packages: set[str] = set()  # with the folders of modules that have no __init__.py
         self._entries = list(entries)
         self._waiting: list[Statement] = []
+        self._held_back: set[str] = set()  # tricks, until it is known that the job can build what they suit
         for module in whole:
             self._run(module)
             self._waiting += statements_of(module)
         for path in self._entries:
             self._follow(path)
         self._spread()
+        while tricks := [path for path in self._held_back - self._followed if self._is_in_scope(path)]:
+            for path in tricks:
+                self._follow(path)
+            self._spread()
         while self.is_dynamic and (rest := self._left_out()):  # names no longer tell what is used
             self._waiting += rest
             self._spread()
@@ -84,8 +90,11 @@ class Reach:
         """A dotted path may lead into several modules, and a name may be bound several times: all of them count."""
         if path in self._followed or is_among(path, UNKEYED):
             return
-        self._followed.add(path)
         self._import(path)
+        if path in TRICK_SCOPES and not self._is_in_scope(path):
+            self._held_back.add(path)
+            return
+        self._followed.add(path)
         if path in self._packages and not self._is_shadowed(path):  # a module as a value, as in getattr(module, name)
             self.is_dynamic = True
         for name, longer in pairwise(prefixes(path)):
@@ -107,6 +116,10 @@ class Reach:
             self._follow(f"{origin}.{starred}")
             self._follow(f"{origin}.__all__")
         return bool(statements)
+
+    def _is_in_scope(self, trick: str) -> bool:
+        """A user's code may build any layer, in ways that no name shows."""
+        return TRICK_SCOPES[trick] in self.modules or not all(module.is_ours for module in self.modules.values())
 
     def _left_out(self) -> list[Statement]:
         statements = (statement for module in self.modules.values() for statement in statements_of(module))

@@ -15,18 +15,18 @@ from vos_core.runtime.mix_first import use_mix_first
 from vos_core.runtime.runtime import Runtime
 from vos_core.runtime.sam2 import store_sam2_in_bf16, use_fast_sam2
 from vos_core.runtime.shared_affinity import use_shared_affinity
-from vos_core.runtime.tricks import Trick
+from vos_core.runtime.tricks import Trick, apply_tricks, is_in_scope
 
 
 def for_inference(runtime: Runtime, model: Method) -> Method:
     if runtime.tuned and not has_tied_weights(model):  # folding scales a conv's weights, for all who share them
         for encoder in encoders(model):
             fold_batch_norm(encoder.backbone)
-    for trick in default_tricks(runtime) if runtime.tricks is None else runtime.tricks:
-        model.apply(trick)
+    apply_tricks(model, default_tricks(runtime) if runtime.tricks is None else runtime.tricks)
     model = runtime.place(model).eval().requires_grad_(False)
     if runtime.precision == "bf16":
-        store_sam2_in_bf16(model)
+        if is_in_scope(store_sam2_in_bf16, model):
+            store_sam2_in_bf16(model)
         for encoder in encoders(model):
             store_convs_in_bf16(encoder.aspp)
             if is_from_timm(encoder.backbone):  # a user's may run parts of itself in fp32

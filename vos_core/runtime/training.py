@@ -5,12 +5,11 @@ from vos_core.runtime.bf16_search import use_bf16_search
 from vos_core.runtime.depthwise_gradient import use_depthwise_gradient
 from vos_core.runtime.mix_first import use_mix_first
 from vos_core.runtime.runtime import Runtime
-from vos_core.runtime.tricks import Trick
+from vos_core.runtime.tricks import Trick, apply_tricks
 
 
 def with_training_tricks(runtime: Runtime, model: Method) -> Method:
-    for trick in training_tricks(runtime) if runtime.tricks is None else runtime.tricks:
-        model.apply(trick)
+    apply_tricks(model, training_tricks(runtime) if runtime.tricks is None else runtime.tricks)
     return model
 
 

@@ -3,11 +3,24 @@
 Weights keep their names, and results change only by rounding.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from torch import nn
 
+from vos_core.jobs.trick_scopes import TRICK_SCOPES
+
 Trick = Callable[[nn.Module], None]
+
+
+def apply_tricks(model: nn.Module, tricks: Iterable[Trick]) -> None:
+    for trick in tricks:
+        if is_in_scope(trick, model):
+            model.apply(trick)
+
+
+def is_in_scope(trick: Trick, model: nn.Module) -> bool:
+    scope = TRICK_SCOPES.get(f"{trick.__module__}.{trick.__name__}")
+    return scope is None or any(kind.__module__ == scope for layer in model.modules() for kind in type(layer).__mro__)
 
 
 def is_exactly(layer: nn.Module, class_name: str) -> bool:
