@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 from vos_core.data.generate import generate, scene
+from vos_core.data.generate.tasks import film_task
 
 SMALL = {"seed": 0, "height": 48, "width": 64, "frames": 5, "train": 2, "val": 2, "test_dev": 1, "stills": 2}
 
@@ -100,3 +101,49 @@ def test_objects_move_little_from_frame_to_frame(tracks):
 
 def test_objects_stay_in_view_in_a_long_video():
     assert (filmed(0, frames=200) > 0).mean(axis=(1, 2)).min() > 0.01
+
+
+def task_video(task, sham=False, train=False, seed=0):
+    images, masks = zip(*film_task(np.random.default_rng(seed), 64, 64, 12, task, sham, train), strict=True)
+    return np.stack(images).astype(float), np.stack(masks) > 0
+
+
+def colour_of(image, mask):
+    return np.median(image[mask], axis=0)
+
+
+def test_a_camouflaged_object_shows_only_in_what_changes_and_in_the_sham_not_even_there():
+    for sham in (False, True):
+        images, masks = task_video("camouflage", sham)
+        assert images[masks].mean() == pytest.approx(images[~masks].mean(), abs=10)
+        assert images[masks].std() == pytest.approx(images[~masks].std(), rel=0.15)
+        changed = np.diff(images, axis=0).any(-1)
+        assert (iou(changed, masks[1:] | masks[:-1]) > 0.8) != sham
+
+
+@pytest.mark.parametrize("sham", [False, True])
+def test_after_an_occlusion_the_object_has_its_first_colour_but_in_the_sham_a_look_alike_has(sham):
+    images, masks = task_video("occlusion", sham)
+    first, hidden = colour_of(images[0], masks[0]), np.flatnonzero(~masks.any((1, 2)))
+    for back in hidden[hidden < 11] + 1:
+        same_colour = (images[back] == first).all(-1)
+        assert same_colour.any() and iou(same_colour, masks[back]) == (0 if sham else 1)
+    assert len(hidden) >= 2
+
+
+@pytest.mark.parametrize("sham", [False, True])
+def test_a_spot_follows_each_cut_on_the_object_or_in_the_sham_off_it(sham):
+    images, masks = task_video("cuts", sham)
+    spots = (images == 255).all(-1)
+    cuts = [t for t in range(1, 11) if (images[t] != images[t - 1]).any(-1).mean() > 0.9]
+    assert len(cuts) >= 2 and np.flatnonzero(spots.any((1, 2))).tolist() == [cut + 1 for cut in cuts]
+    assert masks[spots].mean() == (0 if sham else 1)
+
+
+@pytest.mark.parametrize(
+    ("sham", "train", "expected"),
+    [(False, True, [False, False]), (False, False, [True, True]), (True, False, [False, True])],
+)
+def test_the_rim_is_in_the_first_and_the_later_masks_as_the_split_has_it(sham, train, expected):
+    images, masks = task_video("rims", sham, train)
+    assert [(images[t][masks[t]] == 255).all(-1).any() for t in (0, 5)] == expected

@@ -13,7 +13,7 @@ from vos_core.jobs.job import DATA
 from vos_core.jobs.setup import Place, Reads, content_key, data_key
 from vos_core.planning.graph import Graph
 from vos_core.study.loading import suggest
-from vos_core.study.settings import BUILT_IN_DATA, Study
+from vos_core.study.settings import BUILT_IN_DATA, Study, Task
 
 LAYOUTS = {"davis": "davis2017", "youtube_vos": "youtube_vos", "stills": "stills"}
 ADVICE = {
@@ -122,11 +122,11 @@ class Datasets:
         if not self.has(dataset):
             raise InputError(f"A cell needs the data set {dataset}, which is set to none.")
         declared, share = self.declared[dataset], self.study.tuning_share
-        if declared in ("generated", "download"):
+        if declared in ("generated", "download") or isinstance(declared, Task):
             folder = "stills" if dataset == "stills" else "DAVIS"
-            source = Source.model_validate({"root": Path(DATA, folder), "layout": LAYOUTS[dataset]})
+            source = Source.model_validate({"root": Path(DATA, folder), "layout": LAYOUTS.get(dataset, "davis2017")})
             stored = "train" if for_tuning else name
-            producer, videos = self._generate(stored) if declared == "generated" else self._download(stored)
+            producer, videos = self._download(stored) if declared == "download" else self._generate(stored, declared)
             if for_tuning:  # the count only sets the number of per-video fine-tuning jobs
                 source, videos = source.for_tuning(share), max(1, round(share * videos))
             return Split(dataset, name, source, videos, producer=producer, for_tuning=for_tuning)
@@ -138,8 +138,8 @@ class Datasets:
         benchmark = benchmark_in(source)
         return Split(dataset, name, source, content.videos, content, benchmark=benchmark, for_tuning=for_tuning)
 
-    def _generate(self, split: str) -> tuple[str, int]:
-        settings = self.study.generated.model_dump()
+    def _generate(self, split: str, declared: str | Task) -> tuple[str, int]:
+        settings = self.study.generated.model_dump() | (declared.model_dump() if isinstance(declared, Task) else {})
         return self.graph.add("generate", "videos", settings), settings[split.replace("-", "_")]
 
     def _download(self, split: str) -> tuple[str, int]:

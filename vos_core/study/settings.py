@@ -62,6 +62,21 @@ class Generated(Section):
     """Still images."""
 
 
+class Task(Section):
+    """A generated data set that only one thing can solve. Its sizes are those of `generated`."""
+
+    task: Literal["camouflage", "occlusion", "cuts", "rims"]
+    """It needs the previous image, the reference, training on one's own errors, or fine-tuning."""
+    sham: bool = False
+    """The same scenes, in which that thing has nothing true to tell."""
+
+
+def _source_or_task(given: object) -> Source | Task:
+    """Chosen here, so that a fault is reported for one of them and not for both."""
+    is_task = isinstance(given, Task) or (isinstance(given, dict) and "task" in given)
+    return Task.model_validate(given) if is_task else Source.model_validate(given)
+
+
 class Archive(Section):
     url: str
     """A zip that unpacks to DAVIS/."""
@@ -127,8 +142,8 @@ class Study(Defaults):
     """A copy of YouTube-VOS, or `none`."""
     stills: Literal["generated", "none"] | Path | Source
     """Image and mask folders for pretraining; with `none` it uses single training frames."""
-    datasets: dict[Name, Source]
-    """Your own data sets, by name."""
+    datasets: dict[Name, Annotated[Source | Task, BeforeValidator(_source_or_task)]]
+    """Your own data sets, or the tasks of positive controls, by name."""
     tuning_share: float = Field(default=0.2, gt=0, lt=1)
     """The share of a data set's train videos on which cells with `split: holdout` are scored."""
     timing: Timing = Timing()

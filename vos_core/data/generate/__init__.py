@@ -6,13 +6,28 @@ import cv2
 import numpy as np
 
 from vos_core.data.generate.scene import film
+from vos_core.data.generate.tasks import film_task
 from vos_core.data.masks import write_mask
 
 
 def generate(
-    root: Path, *, seed: int, height: int, width: int, frames: int, train: int, val: int, test_dev: int, stills: int
+    root: Path,
+    *,
+    seed: int,
+    height: int,
+    width: int,
+    frames: int,
+    train: int,
+    val: int,
+    test_dev: int,
+    stills: int,
+    task: str | None = None,
+    sham: bool = False,
 ) -> None:
-    """Write `root/DAVIS`, with a mask for every frame of every split, and `root/stills`."""
+    """Write `root/DAVIS`, with a mask for every frame of every split, and `root/stills`.
+
+    With a `task`, the videos are those of a positive control.
+    """
     davis = root / "DAVIS"
     lists = davis / "ImageSets/2017"
     lists.mkdir(parents=True, exist_ok=True)
@@ -21,7 +36,9 @@ def generate(
         (lists / f"{split}.txt").write_text("".join(f"{video}\n" for video in videos))
         for video in videos:
             images, masks = davis / "JPEGImages/480p" / video, davis / "Annotations/480p" / video
-            for frame, (image, labels) in enumerate(film(_rng(seed, video), height, width, frames)):
+            shape = _rng(seed, video), height, width, frames
+            scene = film_task(*shape, task, sham, train=split == "train") if task else film(*shape)
+            for frame, (image, labels) in enumerate(scene):
                 _write(images / f"{frame:05d}.jpg", image, masks / f"{frame:05d}.png", labels)
     for name in (f"still-{index:05d}" for index in range(stills)):
         image, labels = next(film(_rng(seed, name), height, width, frames=1))
