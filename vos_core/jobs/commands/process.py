@@ -35,7 +35,8 @@ def run_command(
 ) -> None:
     print(f"In {code}:\n{shlex.join(arguments)}", flush=True)
     last_lines: deque[str] = deque(maxlen=200)
-    with lease(devices), _supervised(arguments, code, _python_path(context, code)) as process:
+    gpus = lease(devices, context.setup.compute.jobs_per_gpu)
+    with gpus, _supervised(arguments, code, _python_path(context, code)) as process:
         assert process.stdout
         if report:
             report()
