@@ -4,6 +4,8 @@ import subprocess
 import sys
 import zipfile
 
+import pytest
+
 from tests.micro import CHECKOUT, Folder, job_counts, table_of
 from vos_core.cli.options import repeat_flags
 
@@ -52,3 +54,9 @@ def test_a_wheel_makes_a_study_folder_that_plans_with_the_installed_rules(tmp_pa
     output = study.snakemake("-n", env=installed)
     assert job_counts(output)["write_table"] == 8
     assert "An upgrade reached this folder." in output
+
+
+def test_a_process_that_has_imported_triton_ends_in_silence():
+    pytest.importorskip("triton")
+    script = "from vos_core.cli.imports import heavy_imports\nwith heavy_imports():\n    import triton"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stderr == ""
