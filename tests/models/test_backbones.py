@@ -20,6 +20,7 @@ from vos_core.errors import InputError
 from vos_core.models import imagenet, weights
 from vos_core.models.backbone import Backbone
 from vos_core.models.encoder import Encoder
+from vos_core.models.timm_backbones import _feature_arguments
 from vos_core.propagation.tracker import PLAIN_RULES, Tracker
 from vos_core.runtime.inference import for_inference
 from vos_core.runtime.runtime import Runtime
@@ -266,6 +267,7 @@ def test_a_backbone_that_cannot_work_is_refused_by_its_cause(tmp_path, backbone,
 
 def test_a_model_without_feature_maps_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(timm, "create_model", lambda name, **given: nn.Linear(3, 3))
+    _feature_arguments.cache_clear()  # another test may have built the real one
     with pytest.raises(InputError, match="resnet10t has no feature maps"):
         run_job(tmp_path, "resnet10t")
 

@@ -103,7 +103,7 @@ def test_accumulated_gradients_equal_the_whole_batchs_and_reach_every_parameter(
     clips = [clip._replace(frames=[*clip.frames, clip.frames[1]], grids=clip.grids[:1] * 4) for clip in clips]
     whole, parts = (gradients(settings, clips, from_true_masks, RUNTIME, micro_batch) for micro_batch in (2, 1))
     assert all(gradient is not None for gradient in whole.values())
-    torch.testing.assert_close(parts, whole, atol=1e-4, rtol=1e-3)
+    assert (flat(parts) - flat(whole)).norm() < 5e-3 * flat(whole).norm()  # rounding may tip a ReLU either way
 
 
 @pytest.mark.parametrize("method", ["masktrack", "feelvos", "stm"])

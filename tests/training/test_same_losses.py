@@ -43,4 +43,5 @@ def losses_of(cell, folder):
 def test_twenty_steps_of_each_stage_give_the_same_losses(tmp_path, cell):
     expected = json.loads(Path(__file__).with_name("losses_of_0.2.0.json").read_text())[cell]
     for stage, losses in losses_of(cell, tmp_path).items():
-        assert losses == pytest.approx(expected[stage], rel=2e-3), stage
+        # With another release of torch, on another CPU, 0.2.0 itself strays from these by up to 2.1e-3.
+        assert losses == pytest.approx(expected[stage], rel=5e-3), stage
