@@ -15,7 +15,6 @@ def heavy_imports() -> Iterator[None]:
     finally:
         gc.freeze()  # modules stay until the process ends, so no later collection need visit them
         gc.enable()
-        atexit.register(gc.unfreeze)  # or Triton reports its frozen objects as leaks
 
 
 @atexit.register
