@@ -25,8 +25,9 @@ train:
   steps: 200
   batch: 4
   crop: 64
+  rate: 3e-3
   kept_frames: 0
-bptt: {share: 1, frames: 5}
+bptt: {share: 0.5, frames: 4}
 compute: {watches: 0}
 
 matrix:
@@ -47,7 +48,12 @@ matrix:
       evaluate_on: occlusion
     without-reference: {base: with-reference, cues: M+I}
 
-    with-bptt: {base: tested, stages: [train, bptt], train: {data: {cuts: {max_gap: 1}}}, evaluate_on: cuts}
+    with-bptt:
+      base: tested
+      stages: [train, bptt]
+      # BPTT needs a model that tracks already. Without the head start, STM takes 200 steps to begin to match.
+      train: {steps: 400, data: {cuts: {max_gap: 1}}}
+      evaluate_on: cuts
     without-bptt: {base: with-bptt, stages: [train, extra]}
 
     with-tuning: {base: tested, stages: [train, finetune], train: {data: {rims: {max_gap: 1}}}}
