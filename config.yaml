@@ -45,7 +45,7 @@ train:
   epochs: null
   batch: 3
   crop: 128  # smaller crops give group norm other statistics than whole frames do
-  rate: 3e-3  # or one per method
+  rate: 1e-3  # or one per method; at 3e-3, MaskTrack can fall back to copying its mask
   poly_power: 0.9
   backbone_rate: 0.1
   dice: 1
