@@ -122,7 +122,7 @@ def test_the_tricks_stay_as_near_to_fp32_as_bf16_alone(generated_video, backbone
             for_inference(runtime, model), runtime, replace(generated_video, frames=generated_video.frames[:3])
         )
 
-    exact, alone, with_tricks = map(fed_back, [Runtime("fp32"), Runtime("bf16", tricks=[]), Runtime("bf16")])
+    exact, alone, with_tricks = map(fed_back, [Runtime("fp32"), Runtime("bf16"), Runtime("bf16", cuda_graphs=True)])
     assert 0 < (with_tricks - exact).abs().mean() < 2 * (alone - exact).abs().mean()
 
 

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import timm
 import torch
 
 from tests.micro import Folder, model_settings
@@ -17,7 +18,8 @@ from vos_core.jobs.execution import open_job
 from vos_core.models import weights
 from vos_core.propagation.tracker import PLAIN_RULES, Tracker
 from vos_core.runtime.cuda_graphs import EAGER_CALLS, MOST_GRAPHS, Replayed
-from vos_core.runtime.inference import default_tricks, for_inference
+from vos_core.runtime.fused_resnet import FusedBlock, use_fused_resnet
+from vos_core.runtime.inference import default_tricks, fold_batch_norm, for_inference
 from vos_core.runtime.runtime import Runtime, wrap_calls
 from vos_core.runtime.sam2 import use_fast_sam2
 
@@ -111,6 +113,29 @@ def test_a_gpu_runs_eagerly_unless_the_study_asks_for_more(tmp_path, plug_in, as
     runtime = Runtime.of_job(context)
     assert runtime.on_gpu and default_tricks(runtime) == [use_fast_sam2]
     assert (runtime.records(model), runtime.compiles(model)) == ("cuda_graphs" in asked, "compile" in asked)
+
+
+def test_bf16_on_a_gpu_has_its_tricks_only_with_cuda_graphs(plug_in):
+    plug_in("H100", (9, 0))
+    assert default_tricks(Runtime("bf16")) == [use_fast_sam2]
+    assert use_fused_resnet in default_tricks(Runtime("bf16", cuda_graphs=True))
+
+
+@pytest.mark.parametrize("backbone", ["resnet18", "resnet50"])
+def test_fused_blocks_compute_what_timms_do_if_cudnn_does_as_documented(monkeypatch, backbone):
+    def conv_add_relu(maps, weight, added, factor, *options):
+        return (torch.conv2d(maps, weight, *options) + factor * added).relu()
+
+    monkeypatch.setattr(torch, "cudnn_convolution_add_relu", conv_add_relu)
+    monkeypatch.setattr(torch, "cudnn_convolution_relu", lambda *arguments: torch.conv2d(*arguments).relu())
+    torch.manual_seed(0)
+    resnet = timm.create_model(backbone, features_only=True, output_stride=16, zero_init_last=False).eval()
+    image = torch.randn(1, 3, 64, 64)
+    expected = resnet(image)[-1]
+    fold_batch_norm(resnet)
+    resnet.apply(use_fused_resnet)
+    assert all(isinstance(block, FusedBlock) for block in resnet.layer4)
+    assert (resnet(image)[-1] - expected).norm() < 1e-4 * expected.norm()
 
 
 def test_a_gpu_without_kernels_is_refused_in_jobs_and_outside_them(plug_in):

@@ -30,9 +30,6 @@ BY_TRAININGS = ["torch._dynamo", "vos_core.propagation.videos", "vos_core.scorin
 BY_PUBLICATIONS = ["vos_core.jobs.manifests", "vos_core.reporting.publish"]
 BY_TABLES = ["vos_core.reporting.tables.claims", "vos_core.reporting.render"]
 
-# Libraries ask on import whether there is a GPU. CUDA must not start for that: it must first see a job's own lease.
-WITHOUT_STARTING_CUDA = "PYTORCH_NVML_BASED_CUDA_CHECK"
-
 
 def serve(requests: socket.socket) -> None:
     """Each request brings a socket for its exit status. This ends with Snakemake, or at Ctrl-C, once its jobs have."""
@@ -83,13 +80,11 @@ def _run(arguments: list[str], not_its_own: list[socket.socket]) -> None:
     end_with_parent()  # Snakemake would take the job for failed
     for each in not_its_own:
         each.close()
-    del os.environ[WITHOUT_STARTING_CUDA]  # only starting it shows whether the driver fits
     sys.argv = ["vos", *arguments]
     main()
 
 
 if __name__ == "__main__":
-    os.environ[WITHOUT_STARTING_CUDA] = "1"
     serve(socket.socket(fileno=int(sys.argv[1])))
     for child in multiprocessing.active_children():
         child.join()

@@ -16,6 +16,7 @@ from contextlib import contextmanager
 from types import SimpleNamespace
 from typing import Any
 
+from vos_core.jobs.gpu_leases import visible_devices
 from vos_core.jobs.job import JOB_FILE
 from vos_core.jobs.stages import COST_STAGES, STAGES
 from vos_core.planning.plan import Plan
@@ -45,6 +46,7 @@ class Starter:
         self.vos = vos
         self.command = re.compile(rf"set -euo pipefail; +{re.escape(vos)} (.*) 2>&1")
         self.jobs = {str(plan.results / name / JOB_FILE): job for name, job in plan.graph.jobs.items()}
+        self.has_gpus = bool(visible_devices())
         self.parents: dict[tuple[Any, ...], WarmParent] = {}
         self.lock = threading.Lock()
 
@@ -55,9 +57,9 @@ class Starter:
                 with_torch = False
             case ["run", file, "--threads", _, ">", _] as words if job := self.jobs.get(file):
                 with_torch = STAGES[job.stage].function.startswith(WITH_TORCH)
-                # What a user's code imports is recorded.
+                # What a user's code imports is recorded, and CUDA must first see a job's own lease.
                 # Memory is measured as a process's growth, which must start alike for all methods.
-                if job.plug_ins or job.stage in COST_STAGES.values():
+                if job.plug_ins or (with_torch and self.has_gpus) or job.stage in COST_STAGES.values():
                     return subprocess.Popen(command, **options)
             case _:
                 return subprocess.Popen(command, **options)

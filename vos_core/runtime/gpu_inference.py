@@ -12,8 +12,10 @@ from vos_core.runtime.tricks import Trick, is_exactly
 
 
 def gpu_tricks(runtime: Runtime) -> list[Trick]:
-    """None in fp32, which is for checking."""
-    return [use_channels_last_group_norm, use_fused_resnet, use_bf16_search] if runtime.precision == "bf16" else []
+    """They have not passed on a GPU, so like the graphs they must be asked for. fp32 is for checking, and has none."""
+    if runtime.has_graphs and runtime.precision == "bf16":
+        return [use_channels_last_group_norm, use_fused_resnet, use_bf16_search]
+    return []
 
 
 def with_cuda_graphs(runtime: Runtime, model: Method) -> Method:

@@ -38,7 +38,7 @@ def default_tricks(runtime: Runtime) -> list[Trick]:
     if not runtime.tuned:
         return []
     if runtime.device.type != "cpu":
-        return [use_fast_sam2, *(gpu_tricks(runtime) if runtime.on_gpu else [])]
+        return [use_fast_sam2, *gpu_tricks(runtime)]
     in_bf16 = [use_bf16_search] if runtime.precision == "bf16" else []
     return [use_fast_sam2, use_mix_first, use_shared_affinity, *in_bf16]
 

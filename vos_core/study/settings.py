@@ -111,7 +111,7 @@ class Compute(Section):
     store_gb: NonNegative
     """A training set is decoded once if it fits this; otherwise it is streamed."""
     cuda_graphs: bool = False
-    """On a GPU, replay a frame's calls and a training step as CUDA graphs. Run the GPU tests first."""
+    """On a GPU, replay a frame's calls and a training step as CUDA graphs, with its tricks. Run the GPU tests first."""
     compile: bool = False
     """On a GPU, train through `torch.compile`, which needs a C compiler. Run the GPU tests first."""
 

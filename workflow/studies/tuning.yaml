@@ -1,5 +1,5 @@
-# The trials behind laptop.yaml and modern.yaml, each trained on two thirds of the train videos and scored on the rest.
-# The defaults are release 0.2.0's laptop study. It is meant for a GPU; results/published/tuning has the scores.
+# Trials for laptop.yaml and modern.yaml, each trained on two thirds of the train videos and scored on the rest.
+# The defaults are laptop.yaml's, and each method has eleven trials. It is meant for a GPU, and has not been run.
 name: tuning
 davis: download  # or --config davis=PATH
 stills: none
