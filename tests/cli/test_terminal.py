@@ -15,7 +15,7 @@ from vos_core.files import write_json
 from vos_core.jobs.job import Job
 from vos_core.jobs.status import cells_of_jobs, run_status
 from vos_core.jobs.tensorboard import link_runs
-from vos_core.planning.terminal.time_left import seconds_left
+from vos_core.planning.terminal.time_left import seconds_left, shared_durations
 from vos_core.planning.warm_start import WarmParent
 from vos_core.study.loading import suggest
 
@@ -134,6 +134,12 @@ def test_the_time_left_follows_the_pace_of_like_jobs_and_the_longest_chain():
     durations, left = {"a": 100, "b": 900}, {"b": 50}
     assert seconds_left(jobs, work, durations, left, at_once=1) == 50 + 200 + 50
     assert seconds_left(jobs, work, durations, left, at_once=8) == 200 + 50
+
+
+def test_a_job_that_computes_its_siblings_does_not_pass_for_a_slow_one():
+    jobs = {name: Job("infer", "stm-ref", {}, {}, {}, "") for name in "abcdef"}
+    durations = shared_durations({"a": 400}, siblings=["b", "c", "d"])
+    assert seconds_left(jobs, dict.fromkeys(jobs, 1), durations, left={"a": 30}, at_once=1) == 30 + 2 * 100
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from vos_core.files import read_json
 from vos_core.jobs.job import RECORD
 from vos_core.jobs.status import cells_of_jobs, job_status, score_text
 from vos_core.planning.plan import Plan
-from vos_core.planning.terminal.time_left import in_words, seconds_left, work_left
+from vos_core.planning.terminal.time_left import in_words, seconds_left, shared_durations, work_left
 
 
 class Progress:
@@ -35,8 +35,9 @@ class Progress:
 
     def finish(self, name: str) -> str:
         """Returns the line that says so."""
-        since, computing = self.started.pop(name, None), read_json(self.plan.results / name / RECORD)["seconds"]
-        self.seconds[name] = max(computing, time.monotonic() - since if since else 0)  # starting takes time too
+        since, record = self.started.pop(name, None), read_json(self.plan.results / name / RECORD)
+        with_start = (time.monotonic() - since if since else 0) / (1 + len(record.get("computed_with", ())))
+        self.seconds[name] = max(record["seconds"], with_start)
         took = f"in {timedelta(seconds=round(self.seconds[name]))}"
         outcome = score_text(self.plan, name) if self.jobs[name].stage == "score" else took
         count = f"{len(self.seconds)}/{len(self.jobs)}".rjust(2 * len(str(len(self.jobs))) + 1)
@@ -69,6 +70,9 @@ class Progress:
             details.append(f"SLURM job {self.slurm_ids[name]}" if name in self.slurm_ids else "")
             lines.append(f"  {self.title(name)}  {', '.join(filter(None, details)) or 'running'}")
         self.most_at_once = max(self.most_at_once, len(lines))
+        inferring = {name: durations[name] for name in left if self.jobs[name].stage == "infer"}
+        if inferring and (siblings := self._taken_along()):
+            durations |= shared_durations(inferring, siblings)
         if queued := len(self.started) - len(lines):
             lines.append(f"  {queued} in the queue")
         possible = {name: job for name, job in self.jobs.items() if self.failed.isdisjoint(self._lineages[name])}
@@ -77,6 +81,11 @@ class Progress:
         durations = {name: seconds for name, seconds in durations.items() if name in possible}
         seconds = seconds_left(possible, self._work, durations, left, self.most_at_once)
         return lines, "" if seconds is None else f"about {in_words(seconds)} left"
+
+    def _taken_along(self) -> list[str]:
+        """The inference jobs that run although Snakemake has not started them: see jobs/siblings.py."""
+        unstarted = self.jobs.keys() - self.started.keys() - self.seconds.keys()
+        return [name for name in unstarted if self.jobs[name].stage == "infer" and self.plan.is_running(name)]
 
     @cached_property
     def _work(self) -> dict[str, float]:

@@ -62,6 +62,13 @@ def seconds_left(
     return max(total / at_once, *ends.values()) if durations else None
 
 
+def shared_durations(durations: dict[str, float], siblings: list[str]) -> dict[str, float]:
+    """Running inference jobs compute their siblings too. Each of them all counts with its share of the time."""
+    jobs = len(durations) + len(siblings)
+    shares = {name: seconds * len(durations) / jobs for name, seconds in durations.items()}
+    return shares | {name: sum(durations.values()) / jobs for name in siblings}
+
+
 def _kinds(job: Job) -> list[tuple[Any, ...]]:
     """From the jobs that are most like it to those that are least."""
     on_device, method = STAGES[job.stage].on_device, job.label.partition("-")[0]
