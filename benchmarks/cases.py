@@ -66,7 +66,7 @@ class Case:
     tricks: Sequence[Trick] | None = None  # None is the runtime's own choice
 
     @property
-    def plain(self) -> "Case":
+    def plain(self) -> Case:
         return replace(self, settings=self.settings | {"numerics": PLAIN})
 
     @property

@@ -9,9 +9,9 @@ That line is all it takes for `gamma` to be validated, keyed, swept, named by a 
 import inspect
 import pkgutil
 import sys
+from annotationlib import Format, get_annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import partial
 from types import SimpleNamespace
 from typing import Any, get_type_hints
 
@@ -19,15 +19,6 @@ from pydantic import TypeAdapter
 
 from vos_core.errors import InputError
 from vos_core.kinds import class_path
-
-# An annotation may name what is imported for type checkers alone, so none is evaluated before it is needed.
-if sys.version_info >= (3, 14):
-    from annotationlib import Format
-
-    get_annotations = partial(inspect.get_annotations, format=Format.FORWARDREF)
-    signature = partial(inspect.signature, annotation_format=Format.FORWARDREF)
-else:
-    get_annotations, signature = inspect.get_annotations, inspect.signature
 
 Choice = str | dict[str, Any]  # a component's name, or its `name` and its settings
 
@@ -84,7 +75,8 @@ def declared_settings(component: type) -> dict[str, Any]:
     types: dict[str, Any] = {}
     for parent in reversed(component.__mro__):
         if names := [name for name, value in vars(parent).items() if isinstance(value, Setting)]:
-            annotations = get_annotations(parent)
+            # Only the settings' are evaluated: others may name what is imported for type checkers alone.
+            annotations = get_annotations(parent, format=Format.FORWARDREF)
             own = SimpleNamespace(__annotations__={name: annotations.get(name, Any) for name in names})
             types |= get_type_hints(own, vars(sys.modules[parent.__module__]), include_extras=True)
     return types
@@ -111,7 +103,7 @@ def instantiate(path: str, settings: Mapping[str, Any], *arguments: Any) -> Any:
     }
     instance = component.__new__(component)  # type: ignore[call-overload]
     vars(instance).update({name: value for name, value in values.items() if name in declared})
-    parameters = signature(instance.__init__).parameters
+    parameters = inspect.signature(instance.__init__, annotation_format=Format.FORWARDREF).parameters
     instance.__init__(
         *arguments, **{name: v for name, v in values.items() if name in parameters or name not in declared}
     )

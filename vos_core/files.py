@@ -52,7 +52,7 @@ def _parse(text: bytes, path: Path) -> dict[str, Any]:
     try:
         content: dict[str, Any] = json.loads(text)
         version = content.pop("format")
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except ValueError, KeyError, TypeError, AttributeError:
         raise damaged(path) from None
     check_format(version, path)
     return content

@@ -51,7 +51,7 @@ def rebuild(
     print(f"{bundle.study['study']}: {_extent(bundle)}.\nTables: {out / 'tables'}\nReport: {out / 'report.html'}")
 
 
-def _extent(bundle: "Bundle") -> str:
+def _extent(bundle: Bundle) -> str:
     finished, runs = bundle.count_runs()
     seeds = ", ".join(map(str, bundle.study["seeds"]))
     return f"{counted(len(bundle.cells), 'cell')}, seeds {seeds}; {finished} of {counted(runs, 'run')} finished"

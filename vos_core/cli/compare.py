@@ -135,7 +135,7 @@ def _table_settings(flags: dict[str, Any], style: list[str] | None) -> dict[str,
     return settings
 
 
-def _show(comparison: "MaskComparison", out: Path, as_json: bool) -> None:
+def _show(comparison: MaskComparison, out: Path, as_json: bool) -> None:
     from rich.console import Console
 
     from vos_core.planning.terminal.markdown import print_table

@@ -26,14 +26,14 @@ def as_arguments(configfiles: list[Path] | None, overrides: list[str] | None) ->
     return [*arguments, "--config", *overrides] if overrides else arguments
 
 
-def plan_of(configfiles: list[Path] | None, overrides: list[str] | None) -> "Plan":
+def plan_of(configfiles: list[Path] | None, overrides: list[str] | None) -> Plan:
     with heavy_imports():
         from vos_core.planning.plan import load_plan
 
         return load_plan(Path(), configfiles or (), overrides or ())
 
 
-def plan_to_show(configfiles: list[Path] | None, overrides: list[str] | None) -> "Plan":
+def plan_to_show(configfiles: list[Path] | None, overrides: list[str] | None) -> Plan:
     """For a command that only looks at results: without flags, the study that last ran."""
     if not (last := _last_study(configfiles, overrides)):
         return plan_of(configfiles, overrides)
@@ -41,7 +41,7 @@ def plan_to_show(configfiles: list[Path] | None, overrides: list[str] | None) ->
     return plan_of(list(map(Path, last.configfiles)), last.overrides)
 
 
-def plan_to_change(configfiles: list[Path] | None, overrides: list[str] | None) -> "Plan":
+def plan_to_change(configfiles: list[Path] | None, overrides: list[str] | None) -> Plan:
     """For a command that changes results. `vos status` has shown the last study, so no flags could mean either."""
     plan = plan_of(configfiles, overrides)
     if (last := _last_study(configfiles, overrides)) and Path(last.results).resolve() != plan.results.resolve():
@@ -53,12 +53,12 @@ def plan_to_change(configfiles: list[Path] | None, overrides: list[str] | None) 
     return plan
 
 
-def mention_last_study(plan: "Plan", configfiles: list[Path] | None, overrides: list[str] | None) -> None:
+def mention_last_study(plan: Plan, configfiles: list[Path] | None, overrides: list[str] | None) -> None:
     if last := _last_study(configfiles, overrides):
         print(f"This is {plan.study.name}, as config.yaml has it. The last run had {last.flags}", file=sys.stderr)
 
 
-def _last_study(configfiles: list[Path] | None, overrides: list[str] | None) -> "LastStudy | None":
+def _last_study(configfiles: list[Path] | None, overrides: list[str] | None) -> LastStudy | None:
     """Only if it had flags, and this command has none."""
     from vos_core.jobs.last_study import LastStudy
 

@@ -41,7 +41,7 @@ def plan(
         _print_total(planned, costs)
 
 
-def _print_stages(planned: "Plan", reasons: dict[str, str], costs: dict[str, "Cost"]) -> None:
+def _print_stages(planned: Plan, reasons: dict[str, str], costs: dict[str, Cost]) -> None:
     """`reasons` has why each unfinished job must run."""
     from rich.console import Console
     from rich.filesize import decimal
@@ -77,7 +77,7 @@ def _duration(seconds: float) -> str:
     return str(timedelta(seconds=round(seconds)))
 
 
-def _costs(planned: "Plan", jobs: list[str]) -> dict[str, "Cost"]:
+def _costs(planned: Plan, jobs: list[str]) -> dict[str, Cost]:
     import sys
 
     from vos_core.jobs.allocator import keep_freed_memory
@@ -95,7 +95,7 @@ def _costs(planned: "Plan", jobs: list[str]) -> dict[str, "Cost"]:
     return {name: estimator.cost(planned.graph.jobs[name]) for name in jobs}
 
 
-def _print_total(planned: "Plan", costs: dict[str, "Cost"]) -> None:
+def _print_total(planned: Plan, costs: dict[str, Cost]) -> None:
     from rich.filesize import decimal
 
     from vos_core.data.cores import usable_cores

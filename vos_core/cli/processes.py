@@ -36,7 +36,7 @@ def require_cuda() -> None:
         require_kernels(torch.device("cuda", index))
 
 
-def spawn(context: "Context", count: int) -> None:
+def spawn(context: Context, count: int) -> None:
     torchrun = [sys.executable, "-P", "-m", "torch.distributed.run", "--standalone", f"--nproc-per-node={count}"]
     job = ["run", context.results / context.job.name / JOB_FILE, f"--scratch={context.folder}"]
     vos = ["--no-python", sys.executable, "-P", "-m", "vos_core", *job, f"--threads={max(1, context.threads // count)}"]
@@ -50,7 +50,7 @@ def spawn(context: "Context", count: int) -> None:
     context.notes |= outcome | {"devices": count}
 
 
-def as_one_of_several(context: "Context", compute: Callable[["Context"], None]) -> None:
+def as_one_of_several(context: Context, compute: Callable[[Context], None]) -> None:
     with heavy_imports():
         import torch
         from torch import distributed

@@ -48,7 +48,7 @@ Palette = Annotated[
 ]
 
 
-def protocol_of(text: ProtocolOption) -> "Choice | None":
+def protocol_of(text: ProtocolOption) -> Choice | None:
     """A name, or a YAML mapping with a name and settings. A user's own module is looked for in the current folder."""
     if text is None or text in KINDS["protocol"].built_in:
         return text
@@ -65,7 +65,7 @@ def protocol_of(text: ProtocolOption) -> "Choice | None":
     return checked_protocol(choice, "--protocol", Sources(Path.cwd()))[0]
 
 
-def reading_of(threshold: Threshold, background: Background, value_255: Value255, palette: Palette) -> "Reading":
+def reading_of(threshold: Threshold, background: Background, value_255: Value255, palette: Palette) -> Reading:
     from vos_core.data.reading import Reading, background_name
 
     try:

@@ -54,7 +54,7 @@ def publish(publication_file: Annotated[Path, typer.Argument(help="A file under 
         write_manifest(publication_file.parent, sources, publication["outputs"], results)
 
 
-def _on_leased_devices(context: "Context") -> None:
+def _on_leased_devices(context: Context) -> None:
     from vos_core.jobs.gpu_leases import lease
     from vos_core.jobs.stages import STAGES
 
@@ -68,7 +68,7 @@ def _on_leased_devices(context: "Context") -> None:
         return call_stage(context) if count == 1 else spawn(context, count)
 
 
-def call_stage(context: "Context") -> None:
+def call_stage(context: Context) -> None:
     import pkgutil
 
     from vos_core.cli.watch import watch

@@ -84,7 +84,7 @@ def _given_digest(video: Video) -> str:
     )
 
 
-def _video_digests(video: Video, cache: "_Cache") -> tuple[Future[str], Future[str], Future[str]]:
+def _video_digests(video: Video, cache: _Cache) -> tuple[Future[str], Future[str], Future[str]]:
     masks = _mask_files(video)
     masks_stamp = change_stamp(masks)
     return (
@@ -102,7 +102,7 @@ class _Cache:
         self.used: dict[str, Future[str]] = {}
         try:
             self.stored: dict[str, str] = read_json(path)["digests"]
-        except (OSError, ValueError, KeyError, InputError):
+        except OSError, ValueError, KeyError, InputError:
             self.stored = {}
 
     def get(self, stamp: str | None, kind: object, compute: Callable[[], str]) -> Future[str]:

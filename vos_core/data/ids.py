@@ -65,7 +65,7 @@ class Ids:
             if regions.colour(earlier) != colour and self.reading.palette is None and colour not in _BLANK:
                 raise _renumbered(path, colour, index, f"stands for {earlier} in an earlier mask")
 
-    def after(self, regions: Regions | np.ndarray, path: Path, in_truth: InTruth | None) -> "Ids":
+    def after(self, regions: Regions | np.ndarray, path: Path, in_truth: InTruth | None) -> Ids:
         """With what the next mask settles."""
         ids = replace(self, masks=self.masks + 1)
         if isinstance(regions, np.ndarray) or self.knows(regions):
@@ -74,7 +74,7 @@ class Ids:
             return ids._with_indices(regions, path, in_truth)
         return ids._with_values(regions, path, in_truth)
 
-    def _with_indices(self, regions: Regions, path: Path, in_truth: InTruth | None) -> "Ids":
+    def _with_indices(self, regions: Regions, path: Path, in_truth: InTruth | None) -> Ids:
         new = [index for index in regions.values if regions.colour(index) not in self.of_palette]
         if self.reading.palette is None:
             if VOID not in regions.values and regions.is_soft([index for index in new if index], regions.colour(0)):
@@ -92,7 +92,7 @@ class Ids:
             of_value.setdefault(WHITE, _free_id({*of_palette.values(), *of_value.values()}, path))
         return replace(self, of_value=of_value, of_palette=of_palette)
 
-    def _with_values(self, regions: Regions, path: Path, in_truth: InTruth | None) -> "Ids":
+    def _with_values(self, regions: Regions, path: Path, in_truth: InTruth | None) -> Ids:
         ids, new = dict(self.of_value), [value for value in regions.values if value not in self.of_value]
         background = self._background(regions, path, in_truth)
         unusual = [value for value in new if value not in (*background, *_BLANK, WHITE)]

@@ -34,7 +34,7 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
     try:
         with os.scandir(folder) as entries:
             return [entry for entry in entries if not entry.name.startswith(CLUTTER)]
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return []
     except OSError as error:
         raise InputError(f"{folder}: cannot be listed ({error.strerror}). Check its permissions.") from error
@@ -219,7 +219,7 @@ class FrameReader:
         return "" if read_pixels(self.paths[0]).dtype == np.uint8 else str(self._measured[0])
 
     @cached_property
-    def _measured(self) -> tuple["ValueRange", list[Path]]:
+    def _measured(self) -> tuple[ValueRange, list[Path]]:
         from vos_core.data.brightness import measure_range  # imports OpenCV
 
         eight_bit_frames = []

@@ -66,7 +66,7 @@ class MaskReader:
         self,
         paths: Sequence[Path],
         threshold: int | None = None,
-        truth: "MaskReader | None" = None,
+        truth: MaskReader | None = None,
         *,
         reading: Reading = PLAIN,
     ) -> None:

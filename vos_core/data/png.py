@@ -76,7 +76,7 @@ def _inflated(path: Path, *kinds: bytes) -> tuple[np.ndarray, bytes] | None:
         if not stream.eof or chunks.keys() & {b"eXIf", b"tRNS"}:
             return None
         return rows.reshape(height, width + 1), chunks[b"PLTE"][0] if kind == _EIGHT_BIT_PALETTE else b""
-    except (OSError, KeyError, ValueError, struct.error, zlib_ng.error):  # type: ignore[misc]  # a wrong stub
+    except OSError, KeyError, ValueError, struct.error, zlib_ng.error:  # type: ignore[misc]  # a wrong stub
         return None
 
 

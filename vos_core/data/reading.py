@@ -28,7 +28,7 @@ class Reading(BaseModel):
         return None if given is None else background_name(str(given))
 
     @property
-    def reading(self) -> "Reading":
+    def reading(self) -> Reading:
         """These settings alone, without those of a subclass."""
         return Reading(**self.model_dump(include=set(Reading.model_fields)))
 

@@ -50,7 +50,7 @@ class Regions:
         is_same = dtype == np.uint8 and paints == self.values
         return self.pixels.copy() if is_same else table.take(self.pixels)
 
-    def by_colour(self) -> "Regions":
+    def by_colour(self) -> Regions:
         return Regions(np.array(self.palette, np.int32)[self.pixels]) if self.palette else self
 
     def thin(self, among: set[int]) -> list[int]:

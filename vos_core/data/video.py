@@ -66,7 +66,7 @@ class Video:
         masks = folders.read(index) if folders else FrameMasks(self.reader.read(self.masks[index]))
         return FrameMasks(masks.labels.clip(max=1)) if self.one_object else masks
 
-    def apart(self) -> dict[str, "Video"]:
+    def apart(self) -> dict[str, Video]:
         """What is tracked in one go, by the folder for its masks within the video's: itself, or each object."""
         if not (self.tracks_apart and (folders := self.object_folders)):
             return {"": self}

@@ -24,7 +24,7 @@ class Context:
     threads: int = 1
     watch: Callable[[Any, list[Video]], dict[str, float]] | None = None  # scores a model on held-out videos
     notes: dict[str, Any] = field(default_factory=dict)  # goes into the job's record
-    siblings: list["Context"] = field(default_factory=list)  # jobs that this process computes as well: siblings.py
+    siblings: list[Context] = field(default_factory=list)  # jobs that this process computes as well: siblings.py
     _first_report: tuple[float, int] | None = None
     _last_report: float = 0
 

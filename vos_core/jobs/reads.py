@@ -131,7 +131,7 @@ def _can_be_made_again(read: Read) -> bool:
 def _code_digest(path: Path, files: list[Path]) -> str:
     try:
         return source_digest(path.read_bytes())
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return digest(path.read_bytes().hex())
 
 

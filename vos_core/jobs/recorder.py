@@ -32,7 +32,7 @@ UNAUDITED = {
     "torch:save": ("save", 1, "f"),
 }
 
-_recording: list["Recorder"] = []  # an audit hook cannot be removed, so it asks this list whether anyone listens
+_recording: list[Recorder] = []  # an audit hook cannot be removed, so it asks this list whether anyone listens
 
 
 @contextmanager

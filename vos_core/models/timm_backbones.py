@@ -105,7 +105,7 @@ def _can_be_dilated(name: str, arguments: dict[str, Any]) -> bool:
     """timm does not list the models that can: the others refuse the argument, or ignore it."""
     try:
         dilated = outline(name, **arguments, output_stride=16)
-    except (AssertionError, TypeError, ValueError):
+    except AssertionError, TypeError, ValueError:
         return False
     return max(info["reduction"] for info in dilated.feature_info.info) <= 16
 

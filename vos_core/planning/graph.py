@@ -46,7 +46,7 @@ class Graph:
         parents = [parent for parent in self.jobs[name].parents.values() if parent in self.jobs]
         return list(dict.fromkeys([*(ancestor for parent in parents for ancestor in self.lineage(parent)), name]))
 
-    def emptied(self, choose: Choose | None = None) -> "Graph":
+    def emptied(self, choose: Choose | None = None) -> Graph:
         setup = Setup(compute=self.setup.compute, method_folder=self.setup.method_folder, commit=self.setup.commit)
         return Graph(self.store, self.code, setup, choose or self.choose)
 

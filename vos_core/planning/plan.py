@@ -79,13 +79,13 @@ class Plan:
                 users.setdefault(job, []).append(cell)
         return users
 
-    def replan(self, choose: Choose | None = None, more_seeds: Sequence[int] = (), **changes: Any) -> "Plan":
+    def replan(self, choose: Choose | None = None, more_seeds: Sequence[int] = (), **changes: Any) -> Plan:
         """With other settings, on the same data and code, which are not hashed again."""
         return make_plan(
             self.study.model_copy(update=changes), self.folder, self.graph.emptied(choose), more_seeds=more_seeds
         )
 
-    def replan_tables(self, tables: list[str], choose: Choose | None = None, **changes: Any) -> Iterator["Plan"]:
+    def replan_tables(self, tables: list[str], choose: Choose | None = None, **changes: Any) -> Iterator[Plan]:
         """As many of the tables as can be planned: one whose data is not on this machine hinders no other."""
         try:
             yield self.replan(choose, tables=tables, **changes)

@@ -77,7 +77,7 @@ class WarmParent:
             command = [*shlex.split(vos)[:-1], "vos_core.cli.forking", str(theirs.fileno())]
             self.process = subprocess.Popen(command, env=environment, pass_fds=[theirs.fileno()])
 
-    def fork(self, arguments: list[str], log: str) -> "ForkedJob":
+    def fork(self, arguments: list[str], log: str) -> ForkedJob:
         reply, theirs = socket.socketpair()
         with theirs:
             request = json.dumps({"arguments": arguments, "log": log}).encode()

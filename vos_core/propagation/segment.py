@@ -143,6 +143,6 @@ def _track_forwards(frames: FrameStream, given: GivenMasks, tracker: Tracker, fo
 
 def _run[Frame](title: str, write: Callable[[Frame], None], frames: Iterator[Frame], total: int) -> None:
     """Writing runs in a thread, which has ended when this returns or raises."""
-    with closing(cast(Generator[None, None, None], map_ahead(write, frames))) as written:
+    with closing(cast(Generator[None], map_ahead(write, frames))) as written:
         for _ in track(written, title, total, console=Console(stderr=True)):
             pass

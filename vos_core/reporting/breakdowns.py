@@ -148,7 +148,7 @@ def make_bins(scores: FrameScores) -> list[Bin]:
     return bins
 
 
-def load_breakdown(paths: "Paths", cell: str, baseline: str) -> "pd.DataFrame":
+def load_breakdown(paths: Paths, cell: str, baseline: str) -> pd.DataFrame:
     """Break `cell` minus `baseline` down. `paths` is a study's results folder, or bundles, which are merged."""
     import pandas as pd
 

@@ -39,7 +39,7 @@ class JobReader:
         """Per-video fine-tuning has one for each video."""
         return [read_curve(file) for file in sorted((self.results / name).glob(f"*{CURVE}"))]
 
-    def videos(self, score: str) -> list["Video"]:
+    def videos(self, score: str) -> list[Video]:
         """A scoring job's frames and truth. InputError or OSError says why they are not at hand."""
         return self._setup.places[self.job(score).data["masks"]].open(self.results)
 
@@ -56,7 +56,7 @@ class JobReader:
                 yield root
 
     @cached_property
-    def _setup(self) -> "Setup":
+    def _setup(self) -> Setup:
         from vos_core.jobs.setup import Setup
 
         return Setup.load(self.results)

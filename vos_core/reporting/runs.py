@@ -90,7 +90,7 @@ class CellResult:
     evaluated_on: dict[str, Any]
     trained_on: list[dict[str, Any]]
     runs: list[RunResult]
-    citations: list["Citation"] = field(default_factory=list)
+    citations: list[Citation] = field(default_factory=list)
 
     @cached_property
     def trainings(self) -> set[str]:

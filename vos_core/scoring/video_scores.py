@@ -35,7 +35,7 @@ class _Truth:
     places: dict[tuple[int, int], _Place] = field(default_factory=dict)  # by object and frame
 
 
-def read_video(video: Video, predictions: Sequence[Prediction], protocol: Protocol) -> list["VideoScorer"]:
+def read_video(video: Video, predictions: Sequence[Prediction], protocol: Protocol) -> list[VideoScorer]:
     np.empty(30 << 20, np.uint8)  # once it has freed a block this large, glibc stops returning each frame's memory
     truth, faults = _Truth(), list[str]()
     scorers = [VideoScorer(video, truth, prediction, protocol) for prediction in predictions]

@@ -35,7 +35,7 @@ class Declared:
     def has_default(self) -> bool:
         return self.setting.default is not ...
 
-    def with_default(self, default: Any) -> "Declared":
+    def with_default(self, default: Any) -> Declared:
         is_new = self.has_new_default or default != self.setting.default
         return replace(self, setting=replace(self.setting, default=default), is_required=False, has_new_default=is_new)
 
@@ -134,7 +134,7 @@ def _fault_in(declared: Declared) -> str | None:
             adapter.dump_python(adapter.validate_python(declared.setting.default), mode="json")
     except ValidationError as error:
         return f"does not allow its own default, {declared.setting.default!r}: {error.errors()[0]['msg']}"
-    except (TypeError, ValueError, PydanticUserError):
+    except TypeError, ValueError, PydanticUserError:
         return "has a type or a limit that no value in a study file can meet. Use plain types and values"
     return None
 

@@ -49,7 +49,7 @@ def _checksums(path: Path) -> frozenset[tuple[str, ...]]:
         else:
             with zipfile.ZipFile(path) as archive:
                 found = {PureWindowsPath(entry.filename): entry.CRC for entry in archive.infolist()}
-    except (OSError, zipfile.BadZipFile):
+    except OSError, zipfile.BadZipFile:
         return frozenset()
     masks = (name for name in found if _is_mask(name) and not any(map(is_clutter, name.parts)))
     return frozenset((*name.parts[-2:], str(found[name])) for name in masks)

@@ -114,7 +114,7 @@ class Sources:
     packages: frozenset[str] = frozenset()
     loaded: dict[tuple[str, bool], Module | None] = field(default_factory=dict)
 
-    def including(self, paths: Iterable[str]) -> "Sources":
+    def including(self, paths: Iterable[str]) -> Sources:
         """With the packages of these `module:Class` paths in reach too."""
         packages = {path.partition(":")[0].partition(".")[0] for path in paths}
         return Sources(self.folder, self.packages | packages, self.loaded)

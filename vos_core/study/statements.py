@@ -1,15 +1,15 @@
 """A module's top-level statements, which are the units of a code key."""
 
 import ast
+import copy
 import sys
 from collections.abc import Iterator
-from copy import copy
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 from vos_core.study.known_names import CLASS_HOOKS, DYNAMIC, DYNAMIC_ATTRIBUTES, FAMILIAR_LIBRARIES, is_among
 from vos_core.study.sources import Module, names_bound, statements_in
-from vos_core.study.syntax import Function, Meaning, is_docstring, is_harmless, is_lazy, local_names, side_effects
+from vos_core.study.syntax import Function, Meaning, is_docstring, is_harmless, local_names, side_effects
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ class Statement:
 
     @cached_property
     def defers_imports(self) -> bool:
-        return is_lazy(self.node) or "__lazy_modules__" in self.binds
+        return getattr(self.node, "is_lazy", False) or "__lazy_modules__" in self.binds
 
     @cached_property
     def has_effects(self) -> bool:
@@ -99,19 +99,14 @@ def _run_on_import(module: Module, nodes: list[ast.stmt]) -> Iterator[ast.stmt]:
     """An import of several names becomes one for each, so that adding a name to it changes no key."""
     for node in nodes:
         if isinstance(node, ast.Import):
-            yield from (_of_one_name(node, alias) for alias in node.names)
+            yield from (copy.replace(node, names=[alias]) for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            yield from (_of_one_name(node, alias) for alias in sorted(node.names, key=lambda alias: alias.name))
+            aliases = sorted(node.names, key=lambda alias: alias.name)
+            yield from (copy.replace(node, names=[alias]) for alias in aliases)
         elif isinstance(node, ast.If) and _is_false_on_import(module, node.test):
             yield from _run_on_import(module, node.orelse)
         elif not is_docstring(node):
             yield node
-
-
-def _of_one_name(node: ast.Import | ast.ImportFrom, alias: ast.alias) -> ast.stmt:
-    single = copy(node)
-    single.names = [alias]
-    return single
 
 
 def _is_false_on_import(module: Module, test: ast.expr) -> bool:

@@ -38,7 +38,7 @@ class Tokens:
             parts = [part for part in node.values if not (isinstance(part, ast.Constant) and part.value == "")]
             self.add_fields(node, values=parts)
         elif isinstance(node, ast.Import | ast.ImportFrom):
-            self.add_fields(node, is_lazy=is_lazy(node) or None)
+            self.add_fields(node, is_lazy=node.is_lazy or None)
         elif isinstance(node, ast.AST):
             self.add_fields(node)
         else:
@@ -180,10 +180,6 @@ class Meaning(Tokens):
 
 def is_docstring(node: object) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-
-
-def is_lazy(node: ast.stmt) -> bool:
-    return bool(getattr(node, "is_lazy", False))
 
 
 def is_prose(node: ast.Constant | ast.JoinedStr) -> bool:

@@ -26,8 +26,8 @@ class Clip(NamedTuple):
     frames: Sequence[np.ndarray]  # T frames of (H, W, 4): RGB and labels. The first is the reference.
     grids: Sequence[np.ndarray]  # T warps
     object_ids: Sequence[int]  # K
-    pasted: "Clip | None" = None  # its first object is pasted over this clip
-    distorted: "Clip | None" = None  # (T - 2) x K masks of (H, W, 1) that stand in for the previous masks
+    pasted: Clip | None = None  # its first object is pasted over this clip
+    distorted: Clip | None = None  # (T - 2) x K masks of (H, W, 1) that stand in for the previous masks
     mask_noise: np.ndarray | None = None  # (T - 2, K, h, w) fields that spoil the previous masks
     augmentation: Sequence[np.ndarray] = ()  # what each augmentation has drawn
 

@@ -72,7 +72,7 @@ def _in_copy(folder: Path, roots: list[Path], code: Path) -> Path:
 
 
 @contextmanager
-def _supervised(arguments: list[str], code: Path, python_path: str) -> Iterator["subprocess.Popen[bytes]"]:
+def _supervised(arguments: list[str], code: Path, python_path: str) -> Iterator[subprocess.Popen[bytes]]:
     """However the block ends, the job keeps its folder and its GPUs until all of the command's processes are gone."""
     process = subprocess.Popen(
         [sys.executable, "-P", str(SUPERVISOR), python_path, *arguments],

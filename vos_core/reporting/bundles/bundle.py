@@ -64,7 +64,7 @@ class BundleReader(JobReader):
     def curves(self, name: str) -> list[list[dict[str, Any]]]:
         return list(self.entries[name]["curves"])
 
-    def videos(self, score: str) -> list["Video"]:
+    def videos(self, score: str) -> list[Video]:
         raise InputError(NO_FRAMES)
 
     def predictions(self, score: str) -> AbstractContextManager[Path]:  # type: ignore[override]

@@ -49,7 +49,7 @@ def compare(
     gt: str | os.PathLike[str],
     out: str | os.PathLike[str] | None = None,
     **options: Any,
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     """Score each name's folders, zips or patterns as its seeds, and compare each name with the first.
 
     The rows are those of `vos compare --json`, indexed by name, with `interval` as `low` and `high`. Files are written

@@ -63,13 +63,13 @@ def _read(path: Path) -> Bundle:
     try:
         with lzma.open(path) as file:
             text = file.read(MAX_BYTES + 1)
-    except (lzma.LZMAError, EOFError):
+    except lzma.LZMAError, EOFError:
         raise InputError(f"{path} is damaged or cut short. Copy it again, or export it again.") from None
     if len(text) > MAX_BYTES:
         raise InputError(f"{path} passes the limit of {MAX_BYTES >> 20} MiB unpacked. Export one seed at a time.")
     try:
         content = json.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise not_a_bundle from None
     if not isinstance(content, dict) or content.get("kind") != KIND:
         raise not_a_bundle

@@ -69,8 +69,8 @@ class ResultTable:
     style: TableStyle = field(default_factory=TableStyle)
     dataset: str = ""  # as the table's `datasets` names it
     chosen_measures: list[str] | None = None
-    other_parts: Sequence["ResultTable"] = ()
-    family: Sequence["ResultTable"] = ()  # every data set of its table, its own too: Holm's correction runs over them
+    other_parts: Sequence[ResultTable] = ()
+    family: Sequence[ResultTable] = ()  # every data set of its table, its own too: Holm's correction runs over them
 
     @property
     def measures(self) -> list[str]:
@@ -91,7 +91,7 @@ class ResultTable:
         return list(dict.fromkeys(cell for row in self.rows for cell in (row.cell, row.baseline)))
 
     @property
-    def parts(self) -> list["ResultTable"]:
+    def parts(self) -> list[ResultTable]:
         """A table for each of its data sets."""
         return [self, *self.other_parts]
 
@@ -146,7 +146,7 @@ class ResultTable:
             return self.text(self.style.headings[name])
         return default or self.text(name)
 
-    def for_each_dataset(self, describe: Callable[["ResultTable"], Iterable[str]]) -> list[str]:
+    def for_each_dataset(self, describe: Callable[[ResultTable], Iterable[str]]) -> list[str]:
         """Each text stands once, and names its data sets unless it holds for all."""
         names: dict[str, list[str]] = {}
         for part in self.parts:

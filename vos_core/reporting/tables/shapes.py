@@ -76,7 +76,7 @@ class Panel:
     def content_width(self) -> float:
         return sum(self.widths) - sum(max(0, own - (self.label_limit or own)) for own in self.label_widths)
 
-    def wrapped(self, points: float, size: int) -> "Panel":
+    def wrapped(self, points: float, size: int) -> Panel:
         """With the widest limit on labels at which it fits, which may be absurdly narrow."""
         labels = sorted(self.label_widths)
         room = (points - GAPS[size] * (len(self.widths) - 1)) / size - sum(self.widths) + sum(labels)
@@ -86,7 +86,7 @@ class Panel:
             room -= own
         return self
 
-    def with_columns(self, kept: Sequence[int]) -> "Panel":
+    def with_columns(self, kept: Sequence[int]) -> Panel:
         def cut(row: Row) -> list[TableEntry]:
             spans = [(entry, sum(start <= i < start + entry.span for i in kept)) for start, entry in placed(row)]
             return [replace(entry, span=span) for entry, span in spans if span]
