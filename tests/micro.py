@@ -40,7 +40,7 @@ MICRO = dict(
     backbone_weights="random",
     feelvos=OPTIONS["feelvos"],
     stm=OPTIONS["stm"] | {"memory_encoder": "light"},
-    train=dict(steps=4, batch=2, crop=32, data={"davis": {"held_out": 0}}),
+    train=dict(steps=4, batch=2, crop=32, rate=3e-3, data={"davis": {"held_out": 0}}),
     finetune=dict(samples_per_object=1, samples_per_video=2),
     precision="fp32",
     compute=dict(threads=1),
