@@ -128,9 +128,9 @@ def test_a_column_for_a_component_stands_for_its_settings_but_not_the_reverse(fa
 @pytest.mark.parametrize(
     ("own", "difference"),
     [
-        ({"rate": 0.1}, 'bptt.rate is 0.003 [row "stm-bptt"]; 0.1 [row "own"]'),
+        ({"rate": 0.1}, 'bptt.rate is 0.001 [row "stm-bptt"]; 0.1 [row "own"]'),
         ({"optimizer": {"eps": 0.1}}, 'bptt.optimizer.eps is 1e-08 [row "stm-bptt"]; 0.1 [row "own"]'),
-        ({"rate": 0.003}, None),
+        ({"rate": 0.001}, None),
     ],
 )
 def test_a_stages_own_setting_counts_against_rows_that_inherit_it(fabricate, own, difference):
