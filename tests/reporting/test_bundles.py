@@ -191,7 +191,7 @@ def test_other_pretrained_weights_are_refused(tmp_path):
 def test_two_trainings_of_a_seed_never_pass_for_one(tmp_path):
     bundles = []
     for cell in ("stm-ref", "stm-ft"):
-        study = run_study(tmp_path / cell, pending=[(cell, 0)])
+        study = run_study(tmp_path / cell, pending=[(cell, 0)], train={"rate": 3e-3})  # not a rate of the grid
         study.record(study.plan.runs["stm-ref"][0].start["weights"], outputs={"weights.safetensors": cell})
         bundles.append(export(study))
     with pytest.raises(InputError, match="each trained seed 0"):
