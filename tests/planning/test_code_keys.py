@@ -1,6 +1,7 @@
 """Which edits change which keys. test_traced_keys.py checks the same keys against what real jobs run."""
 
 import ast
+import subprocess
 import sys
 from textwrap import dedent
 
@@ -127,6 +128,22 @@ def test_a_trick_is_in_the_key_of_a_job_that_may_build_what_it_suits_and_of_any_
     with edit_package({module: changed(name)}):
         after = [Code(tmp_path).of_job(stage, classes) for classes in jobs]
     assert [old != new for old, new in zip(before, after, strict=True)] == [True, True, False]
+
+
+def test_a_built_in_backbone_class_is_in_the_key_of_the_job_that_loads_its_weights(tmp_path):
+    cells = {"timm": {"base": "stm-ref"}}
+    cells["two"] = {"base": "stm-ref", "network": {"backbone": "vos_core.models.two_backbones:TwoBackbones"}}
+    study = Folder(tmp_path, table_of(*cells), {"matrix": {"cells": cells}, "backbone_weights": "imagenet"})
+
+    def backbones():
+        plan = study.plan()
+        return {cell: plan.graph.jobs[name] for cell in cells for name in plan.jobs_of(cell) if "backbone/" in name}
+
+    before = backbones()
+    with edit_package({"models.two_backbones": changed("TwoBackbones"), "models.imagenet": changed("run")}):
+        after = backbones()
+    assert before["timm"].code == after["timm"].code == digest({})  # as in 0.2.0
+    assert before["two"].key != after["two"].key
 
 
 MINE = """
@@ -303,6 +320,23 @@ def test_an_import_with_effects_counts_as_another_once_it_is_lazy(tmp_path, lazi
     assert key_of(tmp_path, mine=f"{lazily}\nclass Used: ...") != eager
 
 
+@pytest.mark.parametrize(
+    ("source", "old", "new"),
+    [
+        ("lazy import patch\nUNUSED = 0", "= 0", "= patch.VALUE"),
+        ("lazy import patch\ndef unused(x=0): ...", "=0", "=patch.VALUE"),
+        ("LAZY = ['patch']\n__lazy_modules__ = LAZY\nimport patch", "['patch']", "[]"),
+    ],
+)
+def test_an_edit_that_sets_off_a_lazy_imports_effects_changes_the_key(tmp_path, source, old, new):
+    keys, printed = set(), []
+    for mine in (source, source.replace(old, new)):
+        keys.add(key_of(tmp_path, mine=f"{mine}\nclass Used: ...", patch="import math\nmath.e = VALUE = 3"))
+        command = [sys.executable, "-B", "-c", "import mine, math; print(math.e == 3)"]
+        printed += subprocess.check_output(command, cwd=tmp_path, text=True).split()
+    assert printed == ["False", "True"] and len(keys) == 2
+
+
 @pytest.mark.parametrize("use", ["lab.blur.blur(x)", "getattr(lab, x)", "getattr(lab.blur, x)"])
 @pytest.mark.parametrize("has_init", [True, False])
 def test_a_package_is_followed_with_or_without_its_init(tmp_path, use, has_init):
@@ -325,10 +359,10 @@ def test_a_class_that_is_not_there_is_refused(tmp_path):
         key_of(tmp_path, mine=MINE, helpers="def")
 
 
-def test_a_fetch_is_keyed_by_a_users_backbone_and_by_no_code_of_ours(tmp_path):
+def test_a_fetch_is_keyed_by_a_backbones_class_and_by_no_other_code(tmp_path):
     release_0_2 = digest({})
     assert key_of(tmp_path, [], "download") == release_0_2
-    assert key_of(tmp_path, ["vos_core.models.backbone:Backbone"], "backbone") == release_0_2
+    assert key_of(tmp_path, [], "backbone") == release_0_2
     assert len({key_of(tmp_path, ["mine:Net"], "backbone", mine=f"class Net:\n  size = {n}") for n in (1, 2)}) == 2
 
 

@@ -35,10 +35,7 @@ class Code:
 
     def reach(self, stage: str, classes: Sequence[str]) -> Reach:
         keyed_by = STAGES[stage]
-        if keyed_by.only_fetches:
-            entries = [path for path in classes if not path.startswith("vos_core.")]
-        else:
-            entries = [keyed_by.function, *keyed_by.handed, *classes]
+        entries = classes if keyed_by.only_fetches else [keyed_by.function, *keyed_by.handed, *classes]
         sources = self.sources.including(classes)
         for path in entries:
             sources.component(path)  # refuses one that is not there

@@ -36,10 +36,9 @@ class Reach:
             for path in tricks:
                 self._follow(path)
             self._spread()
-        while self.is_dynamic and (rest := self._left_out()):  # names no longer tell what is used
+        while rest := [statement for statement in self._used_unnamed() if statement not in self.statements]:
             self._waiting += rest
             self._spread()
-        self.statements.update(self._deferring_effects())
 
     def digest(self) -> str:
         """Order counts, since a later statement may replace what an earlier one made."""
@@ -81,11 +80,6 @@ class Reach:
         libraries = [] if statement.module.is_ours else [*statement.imports, *statement.bases]
         return statement.has_effects or any(map(self._is_strange, libraries))
 
-    def _deferring_effects(self) -> list[Statement]:
-        """A user's lazy imports, if their code has effects on import: those then come later, or never."""
-        users = [each for module in self.modules.values() if not module.is_ours for each in statements_of(module)]
-        return [each for each in users if each.defers_imports] if any(map(self._acts_on_import, users)) else []
-
     def _follow(self, path: str) -> None:
         """A dotted path may lead into several modules, and a name may be bound several times: all of them count."""
         if path in self._followed or is_among(path, UNKEYED):
@@ -121,9 +115,14 @@ class Reach:
         """A user's code may build any layer, in ways that no name shows."""
         return TRICK_SCOPES[trick] in self.modules or not all(module.is_ours for module in self.modules.values())
 
-    def _left_out(self) -> list[Statement]:
-        statements = (statement for module in self.modules.values() for statement in statements_of(module))
-        return [statement for statement in statements if statement not in self.statements]
+    def _used_unnamed(self) -> list[Statement]:
+        """Where names no longer tell what counts. Any of a user's statements may set off a lazy import's effects."""
+        statements = [statement for module in self.modules.values() for statement in statements_of(module)]
+        if self.is_dynamic:
+            return statements
+        users = [statement for statement in statements if not statement.module.is_ours]
+        defers_effects = any(each.defers_imports for each in users) and any(map(self._acts_on_import, users))
+        return users if defers_effects else []
 
     def _users_in_order(self) -> list[Statement]:
         """As Python runs them: a module's statements come in the place where it is first imported."""

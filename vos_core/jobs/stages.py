@@ -13,7 +13,7 @@ class Stage:
     on_device: bool = False
     spans_devices: bool = False
     keeps_prose: bool = False  # its sentences are part of its result
-    only_fetches: bool = False  # it is keyed by the name or checksum of what it fetches, and by no code of ours
+    only_fetches: bool = False  # it is keyed by what it fetches and by its components, and not by its function
 
 
 STAGES = {
