@@ -91,6 +91,13 @@ def test_no_caption_hides_what_sam_was_trained_on(fabricate, data, source, doubt
     assert f"SAM 2.1 was trained on its authors' data{doubt}." in tex
 
 
+def test_two_splits_of_a_generated_task_have_different_headings(fabricate):
+    settings = own_table("stm-ref")
+    settings["matrix"]["tables"]["own"]["datasets"] = ["hidden", "hidden/test-dev"]
+    table = fabricate(datasets={"hidden": {"task": "occlusion"}}, **settings).publish("table/own")["table_own.md"]
+    assert "Generated hidden: G" in table and "Generated hidden test-dev: G" in table
+
+
 def test_generated_videos_are_never_called_davis(fabricate):
     study = fabricate(**own_table("stm-ref"))
     assert "generated val videos, not DAVIS (30 videos" in caption(study, counts=OFFICIAL)

@@ -15,12 +15,12 @@ from vos_core.planning.planned_run import PlannedRun
 from vos_core.study.cells import select
 from vos_core.study.commands import arguments_of
 from vos_core.study.loading import suggest
+from vos_core.study.tables import GENERATED_VIDEOS
 
 DAVIS_2017_SHA256 = "e3d0b5b77c3d031b000a19e0e25e3e2cac65d183755601bc2cf066df1a2aa492"  # of the train-val archive
 DAVIS_ARCHIVES = "https://data.vision.ee.ethz.ch/csergi/share/davis/DAVIS-2017-"
 # Of an absolute path in a command. Its last part stays, and so does the name of an environment: torch2/bin/python.
 FOLDERS = re.compile(r"(?<![^\s=])~?/(?:(?![^\s/]+/bin/)[^\s/]+/(?=\S))*")
-GENERATED_VIDEOS = "generated videos"
 
 
 def describe_claims(plan: Plan) -> list[dict[str, Any]]:

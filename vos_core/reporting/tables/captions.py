@@ -88,7 +88,9 @@ def data_heading(part: ResultTable) -> str:
     cell = next((cell for cell in part.cells if cell.status != "pending"), part.cells[0])
     split, data = cell.evaluated_on, evaluated_data(cell)
     if split["generated"]:
-        return f"Generated {split['split'] if split['dataset'] == GENERATED_VIDEOS else split['dataset']}"
+        if split["dataset"] == GENERATED_VIDEOS:
+            return f"Generated {split['split']}"
+        return f"Generated {split['dataset']} {split['split']}".removesuffix(" val")
     if split["holdout"] and data.is_stand_in:
         return f"{split['dataset']} hold-out"
     return f"{data.name} (subset)" if "subset" in data.doubt else data.name
