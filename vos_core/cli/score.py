@@ -21,7 +21,6 @@ from vos_core.cli.reading import (
     protocol_of,
     reading_of,
 )
-from vos_core.errors import InputError
 
 
 def score(
@@ -46,11 +45,10 @@ def score(
         from vos_core.data.cores import usable_cores
         from vos_core.scoring.archive import unpacked
         from vos_core.scoring.evaluate import score_videos
-        from vos_core.scoring.truth import open_truth
+        from vos_core.scoring.truth import open_truth, refuse_the_truth
 
     reading = reading_of(threshold, background, value_255, palette).model_dump()
-    if gt.exists() and pred.exists() and gt.samefile(pred):
-        raise InputError(f"{pred}: is the truth itself, which would score 100. Give --pred a method's masks.")
+    refuse_the_truth(gt, pred)
     with unpacked(gt) as truth:
         videos, split = open_truth(truth, split, protocol_of(protocol), unseen, void=void, **reading)
         scores = score_videos(videos, pred, workers or usable_cores())

@@ -16,6 +16,11 @@ from vos_core.data.video import Video
 from vos_core.errors import InputError
 
 
+def refuse_the_truth(gt: Path, predicted: Path) -> None:
+    if gt.exists() and predicted.exists() and gt.samefile(predicted):
+        raise InputError(f"{predicted}: is the truth itself, which would score 100. Give a method's masks.")
+
+
 def open_truth(
     root: Path, split: str | None, protocol: Choice | None = None, unseen: Path | None = None, **settings: Any
 ) -> tuple[list[Video], str]:

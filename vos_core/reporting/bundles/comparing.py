@@ -24,7 +24,7 @@ from vos_core.reporting.publish import publish
 from vos_core.reporting.tables.rows import ResultRow, ResultTable, load_tables
 from vos_core.scoring.archive import unpacked
 from vos_core.scoring.choice import checked_protocol
-from vos_core.scoring.truth import open_truth
+from vos_core.scoring.truth import open_truth, refuse_the_truth
 from vos_core.study.loading import validate
 from vos_core.study.matrix import TABLE_FILES
 from vos_core.study.sources import Sources
@@ -91,8 +91,7 @@ def compare_masks(
     if void not in get_args(Void):
         raise InputError(f"void is {' or '.join(get_args(Void))}, not {void}.")
     for folder in (folder for variant in variants for folder in variant.folders.values()):
-        if gt.exists() and gt.samefile(folder):
-            raise InputError(f"{folder}: is the truth itself, which would score 100. Give a method's masks.")
+        refuse_the_truth(gt, folder)
     with unpacked(gt) as root:
         videos, split = open_truth(root, split, protocol, unseen and Path(unseen), void=void, **reading)
         layout = recognise(root)
