@@ -373,8 +373,16 @@ def fetch_backbone(study, hub):
     study.build("msk-m", until="pack")
 
 
-def test_a_backbone_follows_the_hubs_revision(tmp_path):
-    settings = {"backbone_weights": "imagenet", "network": {"backbone": "test_resnet.r160_in1k"}}
+RESNET = "test_resnet.r160_in1k"
+TWO = {"name": "vos_core.models.two_backbones:TwoBackbones", "fine": RESNET, "coarse": "test_vit.r160_in1k"}
+
+
+@pytest.mark.parametrize(("backbone", "prefix"), [(RESNET, ""), (TWO, "conv_net.")], ids=["one", "two"])
+def test_a_backbone_follows_the_hubs_revision(tmp_path, backbone, prefix):
+    write((vit := tmp_path / "hub/models--timm--test_vit.r160_in1k") / "refs/main", "c" * 40)
+    (snapshot := vit / "snapshots" / ("c" * 40)).mkdir(parents=True)
+    safetensors.torch.save_file(timm.create_model("test_vit").state_dict(), snapshot / "model.safetensors")
+    settings = {"backbone_weights": "imagenet", "network": {"backbone": backbone, "stages": 3}}
     study, model = Folder(Path.cwd(), settings, table_of("msk-m")), tmp_path / "hub/models--timm--test_resnet.r160_in1k"
     trainings = set()
     for commit in ("a" * 40, "b" * 40):
@@ -385,6 +393,6 @@ def test_a_backbone_follows_the_hubs_revision(tmp_path):
         status, output = in_fork(study.path, fetch_backbone, study, str(tmp_path / "hub"))
         assert status == 0, output
         fetched = safetensors.torch.load_file(study.job("msk-m", "backbone") / "weights.safetensors")
-        assert fetched["conv1.0.weight"].equal(tensors["conv1.0.weight"])
+        assert fetched[f"{prefix}conv1.0.weight"].equal(tensors["conv1.0.weight"])
         trainings.add(study.job("msk-m", "train"))
     assert len(trainings) == 2

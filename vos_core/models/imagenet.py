@@ -42,12 +42,18 @@ def run(context: Context) -> None:
         backbone = from_file(choice, stages, context.file("weights"))
     elif is_timm(choice):
         backbone = downloaded(name_of(choice), stages)
-        source = backbone.pretrained_cfg.get("hf_hub_id")
-        if source and isinstance(fetched := try_to_load_from_cache(source, "model.safetensors"), str):
-            Recorder(context).note_download(Path(fetched))
+        note_downloads(context, backbone)
     else:
         backbone = with_own_weights(choice, stages)
+        if name_of(choice).startswith("vos_core."):  # what a user's class reads is observed
+            note_downloads(context, *backbone.children())
     save_tensors(backbone.state_dict(), context.folder / WEIGHTS)
+
+
+def note_downloads(context: Context, *timm_models: Any) -> None:
+    for source in (model.pretrained_cfg.get("hf_hub_id") for model in timm_models):
+        if source and isinstance(fetched := try_to_load_from_cache(source, "model.safetensors"), str):
+            Recorder(context).note_download(Path(fetched))
 
 
 def downloaded(name: str, stages: int) -> Any:
