@@ -19,7 +19,7 @@ from tests.own_repository import OWN_CELL, SEE, write_files, write_repository
 from vos_core.cli.run import call_stage
 from vos_core.data.masks import write_mask
 from vos_core.errors import InputError
-from vos_core.jobs.differences import why_pending
+from vos_core.jobs.differences import Differences
 from vos_core.jobs.execution import execute, open_job
 from vos_core.jobs.keeping import keep_old_results
 from vos_core.jobs.status import run_status
@@ -248,7 +248,8 @@ def test_plan_keep_and_gc_know_of_commands(study):
     assert set(old.graph.jobs) <= find_usage(study.plan(), strict=True).jobs
     write_files(study.code, {"notes.py": "edited = 1"})
     job = (plan := study.plan()).graph.jobs[keys(study)[0]]
-    assert why_pending(job, plan) == "changed: its code" and Estimator(plan, None).cost(job).seconds > 0
+    assert Differences(plan).why_pending(job) == "changed: its code"
+    assert Estimator(plan, None).cost(job).seconds > 0
     change(study, "fork", base="own", code=str(write_files(write_repository(study.path / "fork"), {"new.py": ""})))
     keep_old_results(study.plan())
     assert not any(map(study.plan().is_done, keys(study, "fork")))

@@ -23,13 +23,13 @@ def plan(
     ] = False,
 ) -> None:
     """Show which jobs will run and why, and the time and disk that they need."""
-    from vos_core.jobs.differences import why_pending
+    from vos_core.jobs.differences import Differences
 
     planned = plan_of(configfile, config)
     mention_last_study(planned, configfile, config)
     planned.freeze()
-    jobs = planned.graph.jobs
-    reasons = {name: why_pending(job, planned) for name, job in jobs.items() if not planned.is_done(name)}
+    jobs, differences = planned.graph.jobs, Differences(planned)
+    reasons = {name: differences.why_pending(job) for name, job in jobs.items() if not planned.is_done(name)}
     costs = _costs(planned, list(reasons)) if probe and reasons else {}
     if verbose:
         cells_by_job = planned.cells_by_job()

@@ -36,9 +36,15 @@ def differing_settings(
 ) -> dict[str, Any]:
     """Path -> (the old value, the new one)."""
     before, now = dict(by_path(old)), dict(by_path(new))
-    before |= {path: now[path] for path in _added_since(before, at_default)}
-    pairs = {path: (before.get(path, "unset"), now.get(path, "unset")) for path in now | before}
-    return {path: pair for path, pair in pairs.items() if pair[0] != pair[1]}
+    paths = differing_paths(before, now, at_default)
+    return {path: (before.get(path, "unset"), now.get(path, "unset")) for path in paths}
+
+
+def differing_paths(old: Mapping[str, Any], new: Mapping[str, Any], at_default: Sequence[Sequence[str]]) -> list[str]:
+    """Of settings that are by path already."""
+    differing = [path for path in {**new, **old} if old.get(path, "unset") != new.get(path, "unset")]
+    added = _added_since(old, at_default) if any(path not in old for path in differing) else set()
+    return [path for path in differing if path not in added]
 
 
 def _added_since(old: Mapping[str, Any], at_default: Sequence[Sequence[str]]) -> set[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from vos_core.errors import InputError
 from vos_core.jobs.commands.repository import unused_copies
-from vos_core.jobs.differences import fewest_differences
+from vos_core.jobs.differences import Differences
 from vos_core.jobs.job import JOB_FILE
 from vos_core.jobs.set_aside import SET_ASIDE, set_aside
 from vos_core.jobs.usage import Usage, require_idle
@@ -25,7 +25,8 @@ class Unused:
 
 
 def unused_folders(plan: Plan, usage: Usage) -> list[Unused]:
-    jobs = [_unused_job(name, plan, usage) for name in plan.graph.store.names if name not in usage.jobs]
+    differences = Differences(plan)
+    jobs = [_unused_job(name, plan, usage, differences) for name in plan.graph.store.names if name not in usage.jobs]
     going = {each.folder for each in jobs if not each.spared_because}
     staying = [job for name, job in plan.graph.store.jobs.items() if plan.results / name not in going]
     copies = unused_copies(plan.results, [job.data["code"] for job in staying if "code" in job.data])
@@ -49,13 +50,13 @@ def delete_folders(plan: Plan, folders: list[Path]) -> None:
     shutil.rmtree(set_aside(plan.results, reversed(folders)))
 
 
-def _unused_job(name: str, plan: Plan, usage: Usage) -> Unused:
+def _unused_job(name: str, plan: Plan, usage: Usage, differences: Differences) -> Unused:
     folder, job = plan.results / name, plan.graph.store.job(name)
     if job is None:
         what = f"its {JOB_FILE} is damaged"
     else:
         what = "finished" if plan.is_done(name) else "unfinished"
-        if changed := fewest_differences([(job, planned) for planned in plan.graph.jobs.values()], plan):
+        if changed := differences.from_the_plan(job):
             what += f"; differs from the study's in {', '.join(changed)}"
     if name.startswith("download/") and plan.is_done(name):
         return Unused(folder, what, "it is a data set")

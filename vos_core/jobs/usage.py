@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -28,8 +29,13 @@ class Usage:
     def reader_of(self, folder: Path) -> str | None:
         """Who would miss the folder, and what in it."""
         folder = folder.resolve()
-        found = (path for path in self.inputs if path.is_relative_to(folder) or folder.is_relative_to(path))
-        return next((f"{self.inputs[path]} reads {path}" for path in found), None)
+        path = self._input_within.get(folder) or next((above for above in folder.parents if above in self.inputs), None)
+        return f"{self.inputs[path]} reads {path}" if path else None
+
+    @cached_property
+    def _input_within(self) -> dict[Path, Path]:
+        """The first in each folder that holds any. A data set has two inputs a video, too many to search each time."""
+        return {folder: path for path in reversed(self.inputs) for folder in (path, *path.parents)}
 
 
 def remember_run(plan: Plan, configfiles: Sequence[Path], overrides: Sequence[str]) -> None:
