@@ -44,7 +44,9 @@ def check(
     from vos_core.data.polygons import refuse_polygons_under
     from vos_core.data.source import Source
     from vos_core.data.trees import available_splits, expected_tree, recognise
+    from vos_core.jobs.allocator import keep_freed_memory
 
+    keep_freed_memory()  # as the same check does in a study
     if (chosen := layout or recognise(folder)) is None:
         refuse_polygons_under(folder, depth=3)
         cause = "not laid out as a data set" if folder.exists() else "no such folder"
