@@ -51,3 +51,9 @@ def test_naming_a_method_once_puts_it_in_every_cell_of_every_claim(tmp_path):
     jobs = {job for claim in checked for cell in claim["cells"] for job in plan.jobs_of(cell)}
     assert len(checked) == 6
     assert {job.split("/")[1].split("-")[0] for job in jobs if job.startswith("infer/")} == {"stm"}
+
+
+def test_gc_can_plan_the_papers_tables_that_the_study_leaves_out(tmp_path):
+    study = short_study(tmp_path, "masktrack", "reference")
+    study.plan().freeze()
+    assert "0 folders" in study.quick_vos("gc")

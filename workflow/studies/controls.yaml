@@ -21,7 +21,6 @@ network: {resolution: 64, stages: 2, aspp_rates: []}
 masktrack: {previous_image: difference, colour_maps: true}
 stm: {reads: separate, affinity: l2}
 train:
-  data: {davis: {weight: 0}}
   steps: 200
   batch: 4
   crop: 64
@@ -36,7 +35,11 @@ matrix:
     tested: {method: masktrack, cues: M+I, stages: [finetune], evaluate_on: rims}
 
     with-image:
-      {base: tested, cues: M+I, stages: [train], train: {data: {camouflage: {max_gap: 1}}}, evaluate_on: camouflage}
+      base: tested
+      cues: M+I
+      stages: [train]
+      train: {data: {davis: {weight: 0}, camouflage: {max_gap: 1}}}
+      evaluate_on: camouflage
     without-image: {base: with-image, cues: M}
 
     with-reference:
@@ -44,7 +47,7 @@ matrix:
       cues: M+I+Ref
       stages: [train]
       # A clip's first previous frame always shows the object, so it takes four frames to see it come back.
-      train: {frames: 4, data: {occlusion: {max_gap: 1}}}
+      train: {frames: 4, data: {davis: {weight: 0}, occlusion: {max_gap: 1}}}
       evaluate_on: occlusion
     without-reference: {base: with-reference, cues: M+I}
 
@@ -52,11 +55,14 @@ matrix:
       base: tested
       stages: [train, bptt]
       # BPTT needs a model that tracks already. Without the head start, STM takes 200 steps to begin to match.
-      train: {steps: 400, data: {cuts: {max_gap: 1}}}
+      train: {steps: 400, data: {davis: {weight: 0}, cuts: {max_gap: 1}}}
       evaluate_on: cuts
     without-bptt: {base: with-bptt, stages: [train, extra]}
 
-    with-tuning: {base: tested, stages: [train, finetune], train: {data: {rims: {max_gap: 1}}}}
+    with-tuning:
+      base: tested
+      stages: [train, finetune]
+      train: {data: {davis: {weight: 0}, rims: {max_gap: 1}}}
     without-tuning: {base: with-tuning, stages: [train]}
 
   tables:
